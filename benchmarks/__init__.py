@@ -1,0 +1,1 @@
+"""Races of ebbscan against its peers. Run `python -m benchmarks.batch --help` from the repository root."""
