@@ -1,0 +1,55 @@
+"""Column names: making them unique, and finding the one a user means."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+
+def fold(name: str) -> str:
+    """Reduce a name to what survives retyping: no letter case, and one space between words."""
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def unique_names(header: Iterable[str]) -> list[str]:
+    """Name blank columns by position and number the repeats.
+
+    >>> unique_names(["", " x", "x"])
+    ['column_1', 'x', 'x_2']
+    """
+    given = [name.strip() for name in header]
+    reserved = set(given)
+    names: dict[str, None] = {}
+    for position, name in enumerate(given, start=1):
+        stem = candidate = name or f"column_{position}"
+        repeat = 1
+        while candidate in names or (candidate != name and candidate in reserved):
+            repeat += 1
+            candidate = f"{stem}_{repeat}"
+        names[candidate] = None
+    return list(names)
+
+
+def find_column(wanted: str, names: Sequence[str], kind: str = "column") -> str:
+    """Return the table's own spelling of `wanted`."""
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if fold(name) == fold(wanted)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise ValueError(f"{wanted!r} could be any of {list_names(matches)}; spell it exactly.")
+    close = difflib.get_close_matches(wanted, names, n=1)
+    remedy = f"did you mean {close[0]!r}?" if close else f"choose from {list_names(names)}."
+    raise ValueError(f"There is no {kind} {wanted!r}; {remedy}")
+
+
+def list_names(names: Sequence[str], limit: int = 12) -> str:
+    """Join names for a message, cutting a long list short."""
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(repr(name) for name in names[:limit]) + rest
+
+
+def count_of(count: int, noun: str) -> str:
+    """Write a count with its noun, as in '1 row' and '1,200 rows'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,113 @@
+"""Excel workbooks, in and out."""
+
+import logging
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+import xlsxwriter
+
+from ebbscan.table.header import describe_start, find_start, number_positions, start_at
+from ebbscan.table.names import find_column, list_names, unique_names
+from ebbscan.table.rows import drop_non_data
+from ebbscan.table.table import Table
+
+_HEAD_ROWS = 100
+_MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_575, 16_384, 32_767
+_EXACT_BELOW = 10**15  # Excel keeps 15 digits
+
+# The reader warns of each empty column, which is ordinary in a sheet.
+logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
+
+
+def read_workbook(data: bytes, sheet: str | None, header_row: int | None) -> Table:
+    try:
+        return _read_sheet(fastexcel.read_excel(data), sheet, header_row)
+    except fastexcel.FastExcelError as error:
+        raise ValueError("The file is not a readable workbook; save it again as .xlsx or CSV.") from error
+
+
+def _read_sheet(book: fastexcel.ExcelReader, sheet: str | None, header_row: int | None) -> Table:
+    name, rows = _choose_sheet(book, sheet, _HEAD_ROWS + (header_row or 0))
+    start = find_start(rows) if header_row is None else start_at(header_row)
+    if start.data >= len(rows):
+        return Table(pl.DataFrame())
+    frame = book.load_sheet(name, header_row=None, skip_rows=start.data, schema_sample_rows=None).to_polars()
+    frame = _restore_digits(frame, book, name, start.data)
+    frame.columns = unique_names([""] * frame.width if start.header is None else rows[start.header])
+    table = Table(pl.DataFrame([_restore_integers(cells) for cells in frame]))
+    if sheet is None and len(book.sheet_names) > 1:
+        table.notes.append(f"Read sheet {name!r} of {list_names(book.sheet_names)} (see --sheet).")
+    if header_row is None:
+        table.notes += describe_start(start, rows)
+    drop_non_data(table)
+    return table
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None, count: int) -> tuple[str, list[list[str]]]:
+    """The sheet asked for, or else the first with a column of numbers, and its first rows as text."""
+    names = book.sheet_names
+    if wanted is not None:
+        by_position = wanted not in names and wanted.isdecimal() and 1 <= int(wanted) <= len(names)
+        names = [names[int(wanted) - 1] if by_position else find_column(wanted, names, kind="sheet")]
+    heads = []
+    for name in names:
+        head = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=count, dtypes="string").to_polars()
+        rows = [[cell or "" for cell in row] for row in head.rows()]
+        if number_positions(rows[1:]):
+            return name, rows
+        heads.append((name, rows))
+    return heads[0]
+
+
+def _restore_digits(frame: pl.DataFrame, book: fastexcel.ExcelReader, sheet: str, skip_rows: int) -> pl.DataFrame:
+    """In a column that mixes numbers and text the reader rounds to nine decimals, so fetch those numbers again."""
+    mixed = [cells for cells in frame if cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).count()]
+    if not mixed:
+        return frame
+    exact = book.load_sheet(sheet, header_row=None, skip_rows=skip_rows, dtypes="float").to_polars()
+    for cells in mixed:
+        numbers = exact.get_column(cells.name)
+        was_rounded = ((cells.cast(pl.Float64, strict=False) - numbers).abs() > 0).fill_null(False)
+        frame = frame.with_columns(numbers.cast(pl.String).zip_with(was_rounded, cells))
+    return frame
+
+
+def _restore_integers(cells: pl.Series) -> pl.Series:
+    """A workbook stores the year 2016 as 2016.0."""
+    if cells.dtype == pl.Float64 and ((cells == cells.floor()) & (cells.abs() < _EXACT_BELOW)).all():
+        return cells.cast(pl.Int64)
+    return cells
+
+
+def write_workbook(frame: pl.DataFrame, path: Path) -> None:
+    if frame.height > _MAX_ROWS or frame.width > _MAX_COLUMNS:
+        raise ValueError(
+            f"A sheet holds {_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns, and the table has {frame.height:,} "
+            f"and {frame.width:,}; write .csv or .parquet instead."
+        )
+    frame = pl.DataFrame([_fit_for_excel(cells) for cells in frame])
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    book = xlsxwriter.Workbook(path, options)
+    sheet = book.add_worksheet()
+    # Left to itself the library turns some text into formulas and links.
+    sheet.add_write_handler(str, lambda target, *cell: target.write_string(*cell))
+    sheet.write_row(0, 0, frame.columns)
+    for number, row in enumerate(frame.iter_rows(), start=1):
+        sheet.write_row(number, 0, row)
+    try:
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from error
+
+
+def _fit_for_excel(cells: pl.Series) -> pl.Series:
+    """Turn into text what a cell of its own type would round or refuse."""
+    if cells.dtype == pl.String and (cells.str.len_chars() > _MAX_CHARACTERS).any():
+        raise ValueError(
+            f"Column {cells.name!r} has text longer than a sheet's {_MAX_CHARACTERS:,} characters; "
+            "write .csv or .parquet instead."
+        )
+    is_long = cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= _EXACT_BELOW).any()
+    is_zoned = isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone is not None
+    return cells.cast(pl.String) if is_long or is_zoned or cells.dtype.is_decimal() else cells

@@ -1,0 +1,143 @@
+"""Writing a table with added columns, whole or not at all."""
+
+import gzip
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ebbscan.table.names import fold
+from ebbscan.table.reading import STANDARD_STREAM
+from ebbscan.table.table import Table
+
+EXTENSIONS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl", ".ndjson", ".xlsx")
+
+_ROWS_PER_CHUNK = 100_000
+
+
+def write_table(table: Table, path: str | os.PathLike[str], added: Mapping[str, np.ndarray] | None = None) -> None:
+    """Write the table's rows and the `added` columns in the format the extension names; "-" is CSV on stdout."""
+    added = added or {}
+    check_new_columns(table, added)
+    extension = ".csv" if os.fspath(path) == STANDARD_STREAM else _extension(Path(path))
+    is_text = extension.startswith((".csv", ".tsv"))
+    columns = list(table.frame)
+    if not is_text and table.separator is not None:
+        columns = [_typed(cells) if table.decimal_marks[cells.name] == "." else cells for cells in columns]
+    if is_text or extension == ".xlsx":
+        columns = [_flat(cells) for cells in columns]
+    frame = pl.DataFrame(columns + [pl.Series(name, values) for name, values in added.items()])
+    if os.fspath(path) == STANDARD_STREAM:
+        _stream_text(frame, ",", sys.stdout.buffer.write)
+        sys.stdout.buffer.flush()
+        return
+    with replacing(Path(path)) as draft:
+        _write_file(frame, draft, extension)
+
+
+def check_destination(path: str, source: str) -> None:
+    """Refuse, before any work is done, an output that cannot be written or that is the input."""
+    if path == STANDARD_STREAM:
+        return
+    target = Path(path)
+    if target.is_dir():
+        raise ValueError(f"{path!r} is a folder; give the output a file name.")
+    if target.exists() and _is_source(target, source):
+        raise ValueError(f"{path!r} is the input file, which is never overwritten; choose another name for the output.")
+    _extension(target)
+    folder = target.resolve().parent
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ValueError(f"The folder {str(target.parent)!r} is missing or read-only; choose another for the output.")
+
+
+def check_new_columns(table: Table, names: Iterable[str]) -> None:
+    taken = {fold(name): name for name in table.columns}
+    for name in names:
+        if fold(name) in taken:
+            raise ValueError(
+                f"The table already has a column {taken[fold(name)]!r}; give the new one another name "
+                "with --label-column."
+            )
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft path that takes the place of `path` only if the block ends well."""
+    target = path.resolve()
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".ebbscan-") as folder:
+        draft = Path(folder, target.name)
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def _is_source(target: Path, source: str) -> bool:
+    try:
+        status = os.fstat(sys.stdin.fileno()) if source == STANDARD_STREAM else Path(source).stat()
+    except OSError:
+        return False
+    return os.path.samestat(status, target.stat())
+
+
+def _extension(path: Path) -> str:
+    for extension in EXTENSIONS:
+        if path.name.lower().endswith(extension):
+            return extension
+    raise ValueError(f"The name {path.name!r} gives no output format; end it with one of {', '.join(EXTENSIONS)}.")
+
+
+def _write_file(frame: pl.DataFrame, path: Path, extension: str) -> None:
+    separator = "\t" if extension.startswith(".tsv") else ","
+    if extension == ".xlsx":
+        from ebbscan.table.workbook import write_workbook
+
+        write_workbook(frame, path)
+    elif extension.endswith(".gz"):
+        with gzip.open(path, "wb", compresslevel=3) as packed:
+            _stream_text(frame, separator, packed.write)
+    else:
+        with path.open("wb") as file:
+            if extension == ".parquet":
+                frame.write_parquet(file)
+            elif extension in (".jsonl", ".ndjson"):
+                pl.DataFrame([_flat(c) if c.dtype == pl.Binary else c for c in frame]).write_ndjson(file)
+            else:
+                frame.write_csv(file, separator=separator)
+
+
+def _stream_text(frame: pl.DataFrame, separator: str, write: Callable[[bytes], int]) -> None:
+    """Go through Python's own stream, so that a closed pipe raises BrokenPipeError."""
+    for offset in range(0, frame.height, _ROWS_PER_CHUNK):
+        chunk = frame.slice(offset, _ROWS_PER_CHUNK)
+        write(chunk.write_csv(separator=separator, include_header=offset == 0).encode())
+
+
+def _typed(cells: pl.Series) -> pl.Series:
+    """Give a text file's column a number type if no value loses a digit or a leading zero by it."""
+    whole = cells.cast(pl.Int64, strict=False)
+    if cells.count() and whole.cast(pl.String).eq_missing(cells).all():
+        return whole
+    real = cells.cast(pl.Float64, strict=False)
+    is_short = cells.str.contains(r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$") & (cells.str.len_bytes() <= 15)
+    is_exact = real.cast(pl.String).eq_missing(cells) & real.is_finite().fill_null(True)
+    return real if cells.count() and (is_short | is_exact).all() else cells
+
+
+def _flat(cells: pl.Series) -> pl.Series:
+    """Spell out the values that have no place in a grid of cells."""
+    if cells.dtype.is_nested():
+        text = [
+            None if value is None else json.dumps(value, default=str, ensure_ascii=False) for value in cells.to_list()
+        ]
+        return pl.Series(cells.name, text, dtype=pl.String)
+    if cells.dtype == pl.Binary:
+        return cells.bin.encode("hex")
+    return cells.dt.to_string() if cells.dtype == pl.Duration else cells
