@@ -1,0 +1,4 @@
+from ebbscan.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""How every command ends when it cannot finish."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from cyclopts import CycloptsError
+
+BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+
+
+@contextmanager
+def exiting_cleanly() -> Iterator[None]:
+    """Turn what a user can cause into one sentence and an exit status."""
+    try:
+        yield
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        _stop("Interrupted.", INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes standard output again as it exits, and would complain then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(CLOSED_PIPE)
+    except (CycloptsError, ValueError) as error:
+        _stop(str(error))
+    except FileNotFoundError as error:
+        _stop(f"There is no file {error.filename!r}; check the name and the folder.")
+    except OSError as error:
+        subject = repr(error.filename) if error.filename else "a file"
+        _stop(f"Cannot use {subject}: {error.strerror or error}.")
+    except MemoryError:
+        _stop("The table does not fit in memory; use fewer rows or columns.")
+
+
+def _stop(message: str, status: int = BAD_INPUT) -> NoReturn:
+    print("ebbscan:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,121 @@
+"""Options that several commands share."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Group, Parameter
+
+if TYPE_CHECKING:
+    from ebbscan.table import Table
+    from ebbscan.table.points import Points
+
+InputFile = Annotated[str, Parameter(allow_leading_hyphen=True)]
+_Names = Annotated[tuple[str, ...], Parameter(negative="", consume_multiple=False, json_list=False, show_default=False)]
+
+
+@Parameter(name="*", group=Group("Distance", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Space:
+    """Which columns place a row, and how distance is measured.
+
+    Parameters
+    ----------
+    columns
+        Cluster on these columns, as in a,b. By default, on every number column.
+    ignore
+        Leave these columns out of distances.
+    geo
+        Latitude and longitude columns in degrees, as in lat,lon. Then eps is in metres.
+    metric
+        euclidean (the default), manhattan, chebyshev, cosine, haversine (radians) or geo.
+    """
+
+    columns: _Names = ()
+    ignore: _Names = ()
+    geo: str | None = None
+    metric: str | None = None
+
+    def choose_metric(self) -> str:
+        from ebbscan.engine.metrics import METRICS
+
+        metric = self.metric.lower() if self.metric else "geo" if self.geo is not None else "euclidean"
+        if metric not in METRICS:
+            raise ValueError(f"--metric must be one of {', '.join(METRICS)}, not {self.metric!r}.")
+        if self.geo is not None and (self.columns or metric != "geo"):
+            other = "--columns" if self.columns else f"--metric {metric}"
+            raise ValueError(f"--geo sets both the columns and the metric, so it cannot go with {other}; drop one.")
+        return metric
+
+    def locate(self, table: "Table") -> "Points":
+        from ebbscan.table.coordinates import check_coordinates
+        from ebbscan.table.points import extract_points
+
+        columns = self.columns if self.geo is None else (self.geo,)
+        points = extract_points(table, _split_names(columns, table), _split_names(self.ignore, table))
+        if (metric := self.choose_metric()) in ("geo", "haversine"):
+            check_coordinates(points, in_degrees=metric == "geo")
+        return points
+
+
+@Parameter(name="*", group=Group("Output", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """Where results go.
+
+    Parameters
+    ----------
+    output
+        Write the rows and their clusters to a .csv, .tsv, .parquet, .jsonl or .xlsx file; - is standard output.
+    label_column
+        The name of the added column.
+    json
+        Print the summary as one JSON object.
+    """
+
+    output: Annotated[str | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None
+    label_column: str = "cluster"
+    json: Annotated[bool, Parameter(negative="", show_default=False)] = False
+
+    def check(self, source: str) -> None:
+        from ebbscan.table.writing import check_destination
+
+        if self.json and self.output == "-":
+            raise ValueError("--json and -o - both need standard output; write the rows to a file instead.")
+        if self.output is not None:
+            check_destination(self.output, source)
+
+
+@Parameter(name="*", group=Group("Reading", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What a file may leave open.
+
+    Parameters
+    ----------
+    separator
+        What divides the cells: one character, tab, or space for aligned text.
+    decimal
+        The decimal mark: a point or a comma.
+    header_row
+        The row that holds the column names, counted from 1; 0 if there is none.
+    encoding
+        The encoding of a text file, such as cp1252 or utf-16.
+    sheet
+        The name or number of a workbook's sheet.
+    """
+
+    separator: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None
+    encoding: str = "utf-8-sig"
+    sheet: str | None = None
+
+    def read(self, file: str) -> "Table":
+        from ebbscan.table import read_table
+
+        return read_table(file, **asdict(self))
+
+
+def _split_names(values: tuple[str, ...], table: "Table") -> list[str]:
+    """Split at commas, except in a value that is itself a column's name."""
+    return [name for value in values for name in ([value] if value in table.columns else value.split(","))]
