@@ -1,0 +1,1 @@
+"""Estimators that see all rows at once."""

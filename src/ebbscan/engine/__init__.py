@@ -1,0 +1,1 @@
+"""Numba kernels on plain arrays. Nothing here imports scikit-learn or any layer above."""

@@ -1,0 +1,71 @@
+"""Exact k nearest neighbours on the box tree."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..crew import Crew
+from ..distance import Radius, box_distances, row_distances
+from ..jit import inline, kernel
+from ..lanes import ALL_LANES, LANES, at_most, each_at_most, equal, highest, lowest
+from ..loops import claimed, lanes_of
+from ..machine import first_lane, int64, scratch
+from ..shortlist import Nearest, bound_of, clear, copy_out, empty_shortlists, offer
+from ..tree import Tree, boxes_in, build_tree, place_of, root_of
+from ..walk import STACK, members_near_rows, pop, push, push_ancestors, push_members
+
+
+def search(points: Floats, queries: Floats | None, norm: int, k: int, result: Nearest, crew: Crew) -> None:
+    tree = build_tree(points, crew)
+    query = tree if queries is None else build_tree(queries, crew)
+    args = query, tree, queries is None, norm, k, result
+    crew.run("Finding neighbours", _search, len(query.blocks), *args, workspace=lambda: empty_shortlists(LANES, k))
+
+
+@inline
+def closest_leaf(tree: Tree, norm: int, block: Floats, lane: int, gaps: Floats) -> int:
+    """The leaf reached by always entering the box nearest to `block[:, lane]`."""
+    node = root_of(tree)
+    while node >= len(tree.blocks):
+        lows, highs = boxes_in(tree, node)
+        box_distances(norm, lows, highs, block, block, lane, gaps)
+        nearest = tree.filled[node] & equal(gaps, lowest(gaps, tree.filled[node]))
+        node = int64(tree.members[node, first_lane(nearest)])
+    return node
+
+
+@kernel
+def _search(
+    ticket: Ints, query: Tree, tree: Tree, same: bool, norm: int, k: int, result: Nearest, lists: Nearest
+) -> None:
+    bounds, gaps, stack = scratch(LANES, np.float64), scratch(LANES, np.float64), scratch(STACK, np.int64)
+    for leaf in claimed(ticket):
+        block, filled = query.blocks[leaf], query.filled[leaf]
+        for lane in lanes_of(filled):
+            clear(lists, lane)
+            bounds[lane] = np.inf
+        home = leaf if same else closest_leaf(tree, norm, block, first_lane(filled), gaps)
+        top = push(stack, push_ancestors(stack, tree, home, filled, False), home, filled, ALL_LANES)
+        while top:
+            top, node, rows, lanes = pop(stack, top)
+            parent, place = place_of(tree, node)
+            lows, highs = boxes_in(tree, parent)
+            box_distances(norm, block, block, lows, highs, place, gaps)
+            rows &= each_at_most(gaps, bounds)
+            if node < len(tree.blocks):
+                for lane in lanes_of(rows):
+                    row_distances(norm, tree.blocks[node], block, lane, gaps)
+                    for hit in lanes_of(tree.filled[node] & at_most(gaps, bounds[lane])):
+                        offer(lists, lane, gaps[hit], int64(tree.members[node, hit]))
+                    bounds[lane] = bound_of(lists, lane, k)
+            elif rows:
+                reach = highest(bounds, rows)
+                lanes &= tree.filled[node] & members_near_rows(Radius(reach, norm), tree, node, query, leaf, rows)
+                # Boxes that nearly touch go on top, so that the bounds have shrunk when the others come up.
+                close = lanes & members_near_rows(
+                    Radius(lowest(bounds, rows) / 16, norm), tree, node, query, leaf, rows
+                )
+                top = push_members(
+                    stack, push_members(stack, top, tree, node, rows, lanes ^ close), tree, node, rows, close
+                )
+        for lane in lanes_of(filled):
+            copy_out(lists, lane, k, result, query.members[leaf, lane])

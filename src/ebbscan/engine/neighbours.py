@@ -1,0 +1,48 @@
+"""Exact k nearest neighbours under the tuned metrics."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Floats
+from .crew import Crew
+from .narrow import neighbours as narrow
+from .shortlist import Nearest
+from .space import Space
+from .wide import neighbours as wide
+from .wide.screen import is_wide
+
+
+def nearest(
+    rows: NDArray[Any],
+    k: int,
+    metric: str = "euclidean",
+    queries: NDArray[Any] | None = None,
+    threads: int | None = None,
+    last: int | None = None,
+) -> Nearest:
+    """The `k` rows nearest to each query, or only the `last` of them, with distances in the metric's units.
+
+    With no `queries`, each row is one and finds itself too. Ties go to the lowest row, except that a query
+    with more than `k` copies among the rows gets any `k` of them.
+    """
+    if not 1 <= k <= len(rows):
+        raise ValueError(f"Cannot find {k} neighbours among {len(rows)} rows.")
+    space, shape = Space(metric), (len(rows if queries is None else queries), last or k)
+    result = Nearest(np.empty(shape), np.empty(shape, np.int32))
+    with Crew(rows.size + result.rows.size, threads) as crew:
+        points = space.embed(rows, crew)
+        asked = None if queries is None else space.embed(queries, crew, first_serial=len(rows))
+        if asked is not None and asked.shape[1] != points.shape[1]:
+            raise ValueError(f"The queries have {asked.shape[1]} columns, but the rows have {points.shape[1]}.")
+        if shape[0] and is_wide(points, space.radius.norm):
+            wide.search(points, asked, k, result, crew)
+        elif shape[0]:
+            narrow.search(points, asked, space.radius.norm, k, result, crew)
+    return Nearest(space.distance_of(result.distances), result.rows)
+
+
+def kth_distances(rows: NDArray[Any], k: int, metric: str = "euclidean", threads: int | None = None) -> Floats:
+    """Each row's distance to its `k`-th nearest row, itself included; to the farthest if there are fewer."""
+    return nearest(rows, min(k, len(rows)), metric, threads=threads, last=1).distances[:, 0]

@@ -1,0 +1,1 @@
+"""DBSCAN for Euclidean rows of many columns, where boxes stop pruning: float32 products screen, float64 decides."""
