@@ -6,12 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .batch.dbscan import DBSCAN as DBSCAN
     from .batch.dbscan import dbscan as dbscan
+    from .stream.incremental import IncrementalDBSCAN as IncrementalDBSCAN
+    from .stream.incremental import Update as Update
+    from .stream.lineage import Event as Event
     from .table import read_table as read_table
 
 # Names load on first use, so that the command line does not wait for scikit-learn.
 _HOMES = {
     "DBSCAN": "batch.dbscan",
     "dbscan": "batch.dbscan",
+    "IncrementalDBSCAN": "stream.incremental",
+    "Update": "stream.incremental",
+    "Event": "stream.lineage",
     "read_table": "table",
 }
 __all__ = list(_HOMES)

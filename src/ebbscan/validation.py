@@ -16,9 +16,14 @@ def as_rows(estimator: Any, X: Any, *, reset: bool, **options: Any) -> Any:
     if is_plain and "feature_names_in_" not in estimator.__dict__:
         if reset:
             estimator.n_features_in_ = X.shape[1]
-        if X.shape[1] == estimator.n_features_in_:
+        if X.shape[1] == estimator.__dict__.get("n_features_in_"):
             return X
     return validate_data(estimator, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite=False, **options)
+
+
+def check_some_weight(sample_weight: Any) -> None:
+    if sample_weight is not None and not np.asarray(sample_weight).any():
+        raise ValueError("Every sample_weight is zero, so no row could be core. Give some a positive weight.")
 
 
 def threads_for(n_jobs: object) -> int | None:

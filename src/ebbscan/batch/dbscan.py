@@ -16,7 +16,7 @@ from ..engine.dbscan import Predictor, cluster
 from ..engine.metrics import BORDERS, METRICS, check_choice, check_count, check_density
 from ..engine.radius import knee, suggest_eps
 from ..engine.weights import exact_weights
-from ..validation import as_rows, is_auto, threads_for, unchanged_on_error
+from ..validation import as_rows, check_some_weight, is_auto, threads_for, unchanged_on_error
 
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev"}
 _MINKOWSKI = {None: "euclidean", 2: "euclidean", 1: "manhattan", math.inf: "chebyshev"}
@@ -92,8 +92,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         with unchanged_on_error(self):
             rows = as_rows(self, X, reset=True, accept_sparse="csr")
             weights = None if sample_weight is None else exact_weights(sample_weight, rows.shape[0], self.min_samples)
-            if weights is not None and not weights.any():
-                raise ValueError("Every sample_weight is zero, so no row could be core. Give some a positive weight.")
+            check_some_weight(weights)
             metric = self._tuned_metric()
             if metric is None or (metric != "geo" and _is_too_sparse(rows)):
                 self._fit_general(rows, weights)

@@ -24,6 +24,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 def frozen(points: NDArray[Any]) -> Floats:
     """A read-only float64 C view or copy. Each other dtype or layout would compile the kernels anew."""
-    view = np.require(points, np.float64, ["C", "A", "E"]).view()
-    view.flags.writeable = False
+    array = np.asarray(points, np.float64, "C")
+    view = array.view() if array.flags.aligned else array.copy()
+    view.setflags(write=False)
     return view

@@ -99,6 +99,25 @@ def at_most(_: Any, values: Any, value: Any) -> Any:
 
 
 @intrinsic
+def below(_: Any, values: Any, value: Any) -> Any:
+    """The lanes that hold less than `value`."""
+    return _comparison("<", values)
+
+
+@intrinsic
+def increase(_: Any, values: Any, mask: Any, amount: Any, ceiling: Any) -> Any:
+    """Add to the lanes of `mask`, up to a ceiling."""
+
+    def operation(vectors: Vectors, address: Any, mask: Any, amount: Any, ceiling: Any) -> Any:
+        old = vectors.load(address)
+        new = vectors.smaller(vectors.builder.fadd(old, vectors.splat(amount)), vectors.splat(ceiling))
+        vectors.store(vectors.choose(mask, new, old), address)
+        return mask
+
+    return _on_lanes(types.int64(values, types.int64, values.dtype, values.dtype), operation)
+
+
+@intrinsic
 def each_at_most(_: Any, values: Any, bounds: Any) -> Any:
     """The lanes where `values` holds no more than `bounds` does."""
 

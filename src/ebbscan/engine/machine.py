@@ -100,3 +100,9 @@ def scratch(_: Any, size: Any, dtype: Any) -> Any:
         return array._getvalue()
 
     return array_type(size, dtype), emit
+
+
+@intrinsic
+def bit_pattern(_: Any, value: Any) -> Any:
+    """A float's 64 bits as an integer."""
+    return types.int64(types.float64), lambda context, builder, signature, args: builder.bitcast(args[0], I64)

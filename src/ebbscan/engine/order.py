@@ -17,7 +17,7 @@ TILE = 256
 KEY_BITS = 63
 CELL_BITS = 30
 CELLS = KEY_BITS * TILE
-BOX_SAMPLE = 512
+BOX_SAMPLE = 256
 RUN, POSITION, KEY, SIZE = range(4)
 
 
@@ -28,10 +28,9 @@ def spatial_order(points: Floats, crew: Crew) -> tuple[Indices, Indices]:
     runs, row_bits, depth, longest = np.array([[0, rows]]), rows.bit_length(), 0, rows
     while longest > LANES:
         boxes = np.empty((len(runs), 2, columns))
-        # The first box comes from a sample. Rows outside it share the edge cells, which later rounds part.
-        _measure(points, order, runs, 1 if depth else rows // BOX_SAMPLE + 1, boxes)
+        crew.run("Sorting", _measure, len(runs), points, order, runs, boxes)
         tiles = np.empty((rows // TILE + len(runs), 4), np.int64)
-        tile_count, key_count = _tile(runs, boxes, depth == 0, tiles)
+        tile_count, key_count = _tile(runs, boxes, tiles)
         if not key_count:
             break
         bits = min(KEY_BITS - row_bits - (len(runs) - 1).bit_length(), longest.bit_length() + 8 + 2 * columns)
@@ -58,15 +57,23 @@ def _sort(keys: Ints, crew: Crew) -> None:
 
 
 @kernel
-def _measure(points: Floats, order: Indices, runs: Ints, step: int, boxes: Floats) -> None:
-    """Each run's low corner and side lengths, both halved so that no difference overflows."""
-    for run in range(len(runs)):
-        for axis in range(points.shape[1]):
-            low, high = np.inf, -np.inf
-            for position in range(runs[run, 0], runs[run, 1], step):
-                value = points[order[position], axis] / 2
-                low, high = value if value < low else low, value if value > high else high
-            boxes[run, 0, axis], boxes[run, 1, axis] = low, high - low if high - low > 1e-290 else 0.0
+def _measure(ticket: Ints, points: Floats, order: Indices, runs: Ints, boxes: Floats) -> None:
+    """Each run's low corner and side lengths, both halved so that no difference overflows.
+
+    They come from a sample, unless that has no extent. Rows outside share the edge cells, which later rounds part.
+    """
+    for run in claimed(ticket):
+        rows, lows, sides = order[runs[run, 0] : runs[run, 1]], boxes[run, 0], boxes[run, 1]
+        step, has_extent = 2 + len(rows) // BOX_SAMPLE, False
+        while step and not has_extent:
+            for axis in range(len(lows)):
+                low, high = np.inf, -np.inf
+                for at in range(0, len(rows), step):
+                    value = points[rows[at], axis] / 2
+                    low, high = value if value < low else low, value if value > high else high
+                lows[axis], sides[axis] = low, high - low if high - low > 1e-290 else 0.0
+                has_extent |= sides[axis] > 0
+            step = 1 if step > 1 else 0
 
 
 @inline
@@ -85,11 +92,11 @@ def _widest(sides: Floats, axes: Ints, chosen: int) -> tuple[int, int]:
 
 
 @kernel
-def _tile(runs: Ints, boxes: Floats, keep_piles: bool, tiles: Ints) -> tuple[int, int]:
+def _tile(runs: Ints, boxes: Floats, tiles: Ints) -> tuple[int, int]:
     """Cut runs into tiles of work, leaving out piles of equal rows, which no key can part."""
     count = keys = 0
     for run in range(len(runs)):
-        has_extent = keep_piles
+        has_extent = False
         for side in boxes[run, 1]:
             has_extent |= side > 0
         position, stop = runs[run, 0], runs[run, 1]

@@ -4,11 +4,11 @@ A stack entry is a node, the rows that may still reach it, and the lanes of it t
 """
 
 from .arrays import Floats, Ints
-from .distance import Radius, near_box
+from .distance import Radius, box_distances, near_box
 from .jit import inline
-from .lanes import ALL_LANES, LANES
+from .lanes import ALL_LANES, LANES, equal, lowest
 from .loops import lanes_of
-from .machine import popcount
+from .machine import first_lane, int64, popcount
 from .tree import Tree, boxes_in, place_of, root_of
 
 MAX_LEVELS = 34  # every level at least halves the one below
@@ -70,3 +70,15 @@ def members_near_rows(radius: Radius, tree: Tree, branch: int, query: Tree, leaf
     for lane in lanes_of(rows):
         lanes |= near_box(radius, lows, highs, low, high, lane)
     return lanes
+
+
+@inline
+def closest_leaf(tree: Tree, norm: int, block: Floats, lane: int, gaps: Floats) -> int:
+    """The leaf reached by always entering the box nearest to `block[:, lane]`."""
+    node = root_of(tree)
+    while node >= len(tree.blocks):
+        lows, highs = boxes_in(tree, node)
+        box_distances(norm, lows, highs, block, block, lane, gaps)
+        nearest = tree.filled[node] & equal(gaps, lowest(gaps, tree.filled[node]))
+        node = int64(tree.members[node, first_lane(nearest)])
+    return node

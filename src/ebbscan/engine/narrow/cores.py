@@ -8,13 +8,15 @@ from ..arrays import Floats, Indices, Ints
 from ..crew import Crew
 from ..distance import Radius, near_box, near_row
 from ..jit import inline, kernel
-from ..lanes import ALL_LANES, LANES, assign, at_most, lowest, total
+from ..lanes import ALL_LANES, LANES, assign, at_most, below, lowest, total
 from ..loops import claimed, lanes_of
 from ..machine import first_lane, popcount, scratch
 from ..sets import MIXED, Sets
 from ..tree import Tree, boxes_in, place_of
 from ..walk import STACK, members_near_rows, pop, push_ancestors, push_members, rows_near_node
 from ..weights import leaf_weights, sure_weight, weight_of
+
+HEADROOM = 1.5
 
 
 class Density(NamedTuple):
@@ -24,15 +26,18 @@ class Density(NamedTuple):
     node_weights: Floats  # (branches, LANES)
 
 
-def find_cores(tree: Tree, radius: Radius, min_samples: int, weights: Floats | None, sets: Sets, crew: Crew) -> Ints:
-    """Mark the cores in `sets`, joined within each leaf. Return each leaf's lanes that may be border rows."""
-    leaves = len(tree.blocks)
-    row_weights = leaf_weights(weights, tree.members[:leaves])
-    node_weights = np.empty((len(tree.lows), LANES))
-    density = Density(float(min_samples), sure_weight(weights, min_samples), row_weights, node_weights)
+def find_cores(
+    tree: Tree, radius: Radius, min_samples: int, weights: Floats | None, sets: Sets, crew: Crew, kept: Floats
+) -> Ints:
+    """Mark the cores in `sets`, joined within each leaf. Return each leaf's lanes that may be border rows.
+
+    Unless it is empty, `kept` gets the counts by leaf and lane, taken further so that they last a while.
+    """
+    leaves, enough = len(tree.blocks), sure_weight(weights, min_samples) * (HEADROOM if len(kept) else 1)
+    row_weights, node_weights = leaf_weights(weights, tree.members[:leaves]), np.empty((len(tree.lows), LANES))
+    density, fringe = Density(float(min_samples), enough, row_weights, node_weights), np.empty(leaves, np.int64)
     _weigh_nodes(tree, density)
-    fringe = np.empty(leaves, np.int64)
-    crew.run("Counting neighbours", _find_cores, leaves, tree, radius, density, sets, fringe)
+    crew.run("Counting neighbours", _find_cores, leaves, tree, radius, density, sets, fringe, kept)
     return fringe
 
 
@@ -58,10 +63,12 @@ def _wholly_near(radius: Radius, tree: Tree, branch: int, leaf: int) -> int:
 
 
 @kernel
-def _find_cores(ticket: Ints, tree: Tree, radius: Radius, density: Density, sets: Sets, fringe: Ints) -> None:
-    counts, reach, stack = scratch(LANES, np.float64), scratch(LANES, np.int64), scratch(STACK, np.int64)
+def _find_cores(
+    ticket: Ints, tree: Tree, radius: Radius, density: Density, sets: Sets, fringe: Ints, kept: Floats
+) -> None:
+    passing, reach, stack = scratch(LANES, np.float64), scratch(LANES, np.int64), scratch(STACK, np.int64)
     for leaf in claimed(ticket):
-        block, filled = tree.blocks[leaf], tree.filled[leaf]
+        block, filled, counts = tree.blocks[leaf], tree.filled[leaf], kept[leaf] if len(kept) else passing
         parent, place = place_of(tree, leaf)
         if _wholly_near(radius, tree, parent, leaf) >> place & 1:
             assign(reach, ALL_LANES, filled)
@@ -70,18 +77,13 @@ def _find_cores(ticket: Ints, tree: Tree, radius: Radius, density: Density, sets
             for lane in range(popcount(filled)):
                 reach[lane] = near_row(radius, block, block, lane)
                 counts[lane] = weight_of(density.row_weights, leaf, reach[lane])
-        pending = filled & _below(counts, density.enough)
+        pending = filled & below(counts, density.enough)
         if pending:
             _count_outside(tree, radius, density, leaf, pending, counts, stack)
-        sets.cores[leaf] = cores = filled & ~_below(counts, density.min_samples)
+        sets.cores[leaf] = cores = filled & ~below(counts, density.min_samples)
         alone = 0 if len(density.row_weights) else at_most(counts, 1.0)
         fringe[leaf] = filled & ~cores & ~alone
         _join_inside(tree.members[leaf], cores, reach, sets.parents, sets.tags[leaf])
-
-
-@inline
-def _below(counts: Floats, bound: float) -> int:
-    return at_most(counts, bound * (1 - 2.0**-53))
 
 
 @inline
@@ -104,7 +106,7 @@ def _count_outside(
                 weight = total(density.node_weights[node - leaves], whole)
                 for lane in range(LANES):
                     counts[lane] += weight * (rows >> lane & 1)
-                pending &= _below(counts, density.enough)
+                pending &= below(counts, density.enough)
             if pending:
                 top = push_members(stack, top, tree, node, rows, lanes & ~whole)
 

@@ -15,16 +15,32 @@ from .borders import label_borders
 from .cores import find_cores
 from .links import link_cores, tag_branches
 
+NO_COUNTS = np.empty((0, LANES))
+
+
+def connect(
+    tree: Tree,
+    rows: int,
+    radius: Radius,
+    min_samples: int,
+    weights: Floats | None,
+    crew: Crew,
+    counts: Floats = NO_COUNTS,
+) -> tuple[Sets, Ints]:
+    """The numbered sets of core rows, and the fringe as `find_cores` gives it."""
+    sets = empty_sets(rows, len(tree.members))
+    fringe = find_cores(tree, radius, min_samples, weights, sets, crew, counts)
+    tag_branches(tree, sets)
+    crew.run("Joining clusters", link_cores, len(tree.blocks), tree, radius, sets)
+    number_sets(sets.parents)
+    return sets, fringe
+
 
 def cluster(
     points: Floats, radius: Radius, min_samples: int, weights: Floats | None, nearest: bool, crew: Crew
 ) -> tuple[Ints, Flags]:
     tree = build_tree(points, crew)
-    leaves, sets = len(tree.blocks), empty_sets(len(points), len(tree.members))
-    fringe = find_cores(tree, radius, min_samples, weights, sets, crew)
-    tag_branches(tree, sets)
-    crew.run("Joining clusters", link_cores, leaves, tree, radius, sets)
-    number_sets(sets.parents)
+    leaves, (sets, fringe) = len(tree.blocks), connect(tree, len(points), radius, min_samples, weights, crew)
     labels, is_core = np.empty(len(points), np.int64), np.ones(len(points), np.bool_)
     crew.run("Labelling", _label_cores, leaves, tree, sets, labels, is_core)
     tag_branches(tree, sets)

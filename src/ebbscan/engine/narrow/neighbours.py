@@ -5,13 +5,13 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..crew import Crew
 from ..distance import Radius, box_distances, row_distances
-from ..jit import inline, kernel
-from ..lanes import ALL_LANES, LANES, at_most, each_at_most, equal, highest, lowest
+from ..jit import kernel
+from ..lanes import ALL_LANES, LANES, at_most, each_at_most, highest, lowest
 from ..loops import claimed, lanes_of
 from ..machine import first_lane, int64, scratch
 from ..shortlist import Nearest, bound_of, clear, copy_out, empty_shortlists, offer
-from ..tree import Tree, boxes_in, build_tree, place_of, root_of
-from ..walk import STACK, members_near_rows, pop, push, push_ancestors, push_members
+from ..tree import Tree, boxes_in, build_tree, place_of
+from ..walk import STACK, closest_leaf, members_near_rows, pop, push, push_ancestors, push_members
 
 
 def search(points: Floats, queries: Floats | None, norm: int, k: int, result: Nearest, crew: Crew) -> None:
@@ -19,18 +19,6 @@ def search(points: Floats, queries: Floats | None, norm: int, k: int, result: Ne
     query = tree if queries is None else build_tree(queries, crew)
     args = query, tree, queries is None, norm, k, result
     crew.run("Finding neighbours", _search, len(query.blocks), *args, workspace=lambda: empty_shortlists(LANES, k))
-
-
-@inline
-def closest_leaf(tree: Tree, norm: int, block: Floats, lane: int, gaps: Floats) -> int:
-    """The leaf reached by always entering the box nearest to `block[:, lane]`."""
-    node = root_of(tree)
-    while node >= len(tree.blocks):
-        lows, highs = boxes_in(tree, node)
-        box_distances(norm, lows, highs, block, block, lane, gaps)
-        nearest = tree.filled[node] & equal(gaps, lowest(gaps, tree.filled[node]))
-        node = int64(tree.members[node, first_lane(nearest)])
-    return node
 
 
 @kernel

@@ -1,0 +1,98 @@
+"""Builds a live index from scratch by the batch path."""
+
+import numpy as np
+
+from ..arrays import Floats, Indices, Ints, aligned, frozen
+from ..crew import Crew
+from ..distance import Radius
+from ..jit import kernel
+from ..lanes import ALL_LANES, LANES
+from ..loops import lanes_of
+from ..machine import int64
+from ..narrow import dbscan as narrow
+from ..tree import Tree, build_tree
+from ..wide import dbscan as wide
+from ..wide.screen import is_wide
+from . import state
+from .components import join
+from .growth import with_room
+from .lists import new_list
+from .sites import collapse
+from .state import COUNT_CEILING, NONE, Components, Live, Search, Slots
+
+ROWS_PER_SPARE_LEAF = 12
+
+
+def build_live(points: Floats, weights: Floats, count: int, radius: Radius, min_samples: int, crew: Crew) -> Live:
+    """Index the first `count` rows, with room for the rest. Clusters are numbered by their oldest core row."""
+    capacity = len(points)
+    table = np.full(1 << (capacity * 3 // 2).bit_length(), NONE, np.int32)
+    rows, sites, site_weights = np.empty(capacity, state.ROW), np.empty(capacity, state.SITE), np.empty(count)
+    collapse(points, weights, count, float(min_samples), table, rows, sites, site_weights)
+    founders = np.flatnonzero(site_weights >= 0)
+    distinct = points[:count]
+    if len(founders) < count:
+        distinct, site_weights = points.take(founders, axis=0), site_weights.take(founders)
+    packed = build_tree(frozen(distinct), crew)
+    tree = with_room(packed, (capacity - count) // ROWS_PER_SPARE_LEAF + 4)
+    leaves = len(tree.blocks)
+    cores, tags = np.zeros(len(tree.members), np.int64), aligned((leaves, LANES), np.int32)
+    cores[leaves:] = ALL_LANES
+    slots = Slots(cores, aligned((leaves, LANES), np.float64), aligned((leaves, LANES), np.float64), tags)
+    uneven = None if (site_weights == 1).all() else site_weights
+    tags, numbers = _connect(
+        packed, frozen(distinct), radius, min_samples, uneven, slots.counts[: len(packed.blocks)], crew
+    )
+
+    usage, records = np.zeros(1, state.USAGE), np.empty(2 * capacity, state.COMPONENT)
+    usage[0] = len(packed.blocks), len(packed.lows) - 1, numbers.max() + 1, 0
+    records[: numbers.max() + 1] = NONE, 0, 0, NONE, NONE, state.UNTOUCHED
+    records["cluster"][: numbers.max() + 1] = np.arange(numbers.max() + 1)
+    components = Components(records, new_list(2 * capacity), new_list(2 * capacity), new_list(capacity), usage)
+    lists = new_list(capacity), new_list(capacity), new_list(capacity)
+    indexed = tree, radius, float(min_samples), points, weights, rows, sites, table, slots
+    live = Live(*indexed, components, _search_space(tree, capacity), np.empty((leaves + 1, 2), np.int64), *lists)
+    _settle(live, founders, site_weights, tags, numbers)
+    return live
+
+
+def _connect(
+    tree: Tree, points: Floats, radius: Radius, min_samples: int, weights: Floats | None, counts: Floats, crew: Crew
+) -> tuple[Indices, Indices]:
+    """Fill `counts`. Return tags by leaf and lane, and the component of each tag: negative unless core."""
+    if not is_wide(points, radius.norm):
+        sets, _ = narrow.connect(tree, len(points), radius, min_samples, weights, crew, counts)
+        return sets.tags, sets.parents
+    connected = wide.connect(points, radius, min_samples, weights, crew)
+    counts[:] = connected.counts.take(tree.members[: len(counts)])
+    return tree.members, connected.clusters.astype(np.int32)
+
+
+def _search_space(tree: Tree, capacity: int) -> Search:
+    leaves, blocks = len(tree.blocks), capacity // LANES + 1
+    return Search(
+        seeds=np.empty(capacity, np.int32),
+        packed=aligned((blocks, *tree.blocks.shape[1:]), np.float64),
+        unreached=np.empty(blocks, np.int64),
+        queue=np.empty(capacity + 1, np.int32),
+        groups=np.empty(capacity, state.GROUP),
+        visits=np.empty(capacity, state.VISIT),
+        marks=np.full((leaves, LANES), NONE, np.int32),
+        expanded=np.zeros(leaves, np.int64),
+    )
+
+
+@kernel
+def _settle(live: Live, founders: Ints, weights: Floats, tags: Indices, numbers: Indices) -> None:
+    """Tie slots to sites, and core sites to components."""
+    tree, slots = live.tree, live.slots
+    for leaf in range(live.components.usage[0].leaves):
+        for lane in lanes_of(tree.filled[leaf]):
+            member, tag = tree.members[leaf, lane], tags[leaf, lane]
+            tree.members[leaf, lane] = site = founders[member]
+            live.sites[site].slot, slots.weights[leaf, lane] = leaf * LANES + lane, weights[member]
+            slots.counts[leaf, lane] = min(slots.counts[leaf, lane], COUNT_CEILING * live.min_samples)
+            if tag >= 0 and numbers[tag] >= 0:
+                slots.cores[leaf] |= 1 << lane
+                join(live.components, slots, live.sites, site, int64(numbers[tag]))
+                live.components.records[numbers[tag]].rows += live.sites[site].copies

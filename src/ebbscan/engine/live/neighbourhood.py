@@ -1,0 +1,46 @@
+"""One site's neighbours."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..distance import Radius, near_box, near_row
+from ..jit import inline, subroutine
+from ..lanes import total
+from ..loops import lanes_of
+from ..machine import int64, scratch
+from ..tree import Tree, boxes_in, root_of
+from ..walk import STACK
+from .state import COUNT_CEILING, Records
+
+
+@subroutine
+def find_neighbours(tree: Tree, radius: Radius, leaf: int, lane: int, hits: Ints, usage: Records) -> int:
+    """Fill `hits` with the (leaf, lanes) within reach of a slot, its own included. Return how many."""
+    queue, block, leaves = scratch(STACK, np.int64), tree.blocks[leaf], len(tree.blocks)
+    node = root_of(tree)
+    queue[0], hits[0, 0] = node, node
+    top, candidates, visited = int64(node >= leaves), int64(node < leaves), 0
+    while top:
+        top, visited = top - 1, visited + 1
+        node = queue[top]
+        lows, highs = boxes_in(tree, node)
+        for place in lanes_of(near_box(radius, lows, highs, block, block, lane)):
+            member = tree.members[node, place]
+            queue[top] = hits[candidates, 0] = member
+            top, candidates = top + (member >= leaves), candidates + (member < leaves)
+    # Testing the leaves in a loop of their own, with no branch, lets their cache misses overlap.
+    found = 0
+    for at in range(candidates):
+        other = hits[at, 0]
+        hits[found, 0], hits[found, 1] = other, near_row(radius, tree.blocks[other], block, lane)
+        found += hits[found, 1] != 0
+    usage[0].work += visited + candidates
+    return found
+
+
+@inline
+def weight_in(hits: Ints, found: int, weights: Floats, min_samples: float) -> float:
+    weight = 0.0
+    for at in range(found):
+        weight += total(weights[hits[at, 0]], hits[at, 1])
+    return min(weight, COUNT_CEILING * min_samples)

@@ -1,0 +1,194 @@
+"""One step: add some rows and remove others.
+
+Counts rise first, then cores are lost and components split, and last cores are gained and components merge.
+So no site changes twice, and every split is of rows that shared one cluster before the step.
+"""
+
+from ..arrays import Ints
+from ..jit import inline, kernel
+from ..lanes import below, equal, increase
+from ..loops import lanes_of
+from ..machine import first_lane, int64
+from .components import close_step, join, leave, merge, new_component, stir, touch
+from .growth import place_site, vacate
+from .labels import component_of
+from .lists import append, listed, take_last
+from .neighbourhood import find_neighbours, weight_in
+from .sites import enrol, reweigh, withdraw
+from .splits import group_seeds, search_from_seeds, split_off
+from .state import COUNT_CEILING, NONE, RESHAPED, SHRUNK, Live, slot_of
+
+GAVE_UP = -1
+
+
+@kernel
+def step(live: Live, first: int, stop: int, gone: Ints, moves: Ints, budget: int, overlaps: Ints) -> int:
+    """Add rows `first` to `stop` and remove `gone`. `moves` pairs a row of `gone` with the row that replaces it.
+
+    Return how many `overlaps` there are (see `close_step`), or GAVE_UP if room or budget ran out. After that the
+    index is good only for `label_rows` with `cores_only`, which still tells how things stood before the step.
+    """
+    components, usage = live.components, live.components.usage[0]
+    usage.work = 0
+    for at in range(len(moves)):
+        component = component_of(live.slots, live.sites, int64(live.rows[moves[at, 0]].site))
+        moves[at, 0] = NONE
+        if component != NONE:
+            touch(components, component, int64(RESHAPED))
+            moves[at, 0] = components.records[component].cluster
+    for row in range(first, stop):
+        if not _add_row(live, row) or usage.work > budget:
+            return GAVE_UP
+    for row in gone:
+        _remove_row(live, row, budget)
+        if usage.work > budget:
+            return GAVE_UP
+    for site in listed(live.pending):
+        _promote_if_dense(live, int64(site))
+    return _finish(live, first, stop, moves, overlaps)
+
+
+@inline
+def _add_row(live: Live, row: int) -> bool:
+    slots, hits, usage = live.slots, live.hits, live.components.usage
+    site = enrol(live.points, live.table, live.rows, live.sites, row)
+    is_new = live.sites[site].slot == NONE
+    if is_new:
+        slot = place_site(
+            live.tree, slots, live.sites, usage, live.radius.norm, live.points[row], live.search.packed[0]
+        )
+        if slot == NONE:
+            return False
+        live.sites[site].slot, live.tree.members[slot >> 5, slot & 31] = slot, site
+        slots.weights[slot >> 5, slot & 31] = slots.counts[slot >> 5, slot & 31] = 0.0
+    leaf, lane = slot_of(live.sites, site)
+    gain = reweigh(live.sites, site, live.weights[row], 1.0, live.min_samples) - slots.weights[leaf, lane]
+    if not gain and not is_new:
+        return True
+    slots.weights[leaf, lane] += gain
+    found = find_neighbours(live.tree, live.radius, leaf, lane, hits, usage)
+    for at in range(found):
+        other, counts = hits[at, 0], slots.counts[hits[at, 0]]
+        sparse = hits[at, 1] & below(counts, live.min_samples)
+        increase(counts, hits[at, 1], gain, COUNT_CEILING * live.min_samples)
+        for crossed in lanes_of(sparse & ~below(counts, live.min_samples)):
+            append(live.pending, int64(live.tree.members[other, crossed]))
+    if is_new and slots.counts[leaf, lane] < live.min_samples:
+        slots.counts[leaf, lane] = weight_in(hits, found, slots.weights, live.min_samples)
+        if slots.counts[leaf, lane] >= live.min_samples:
+            append(live.pending, site)
+    return True
+
+
+@inline
+def _remove_row(live: Live, row: int, budget: int) -> None:
+    slots, hits, site = live.slots, live.hits, int64(live.rows[row].site)
+    leaf, lane = slot_of(live.sites, site)
+    withdraw(live.rows, live.sites, row)
+    component = component_of(slots, live.sites, site)
+    if component != NONE:
+        touch(live.components, component, int64(SHRUNK))
+        live.components.records[component].rows -= 1
+    loss = slots.weights[leaf, lane] - reweigh(live.sites, site, live.weights[row], -1.0, live.min_samples)
+    is_empty = live.sites[site].oldest == NONE
+    if not loss and not is_empty:
+        return
+    slots.weights[leaf, lane] -= loss
+    found = find_neighbours(live.tree, live.radius, leaf, lane, hits, live.components.usage)
+    for at in range(found):
+        other, counts = hits[at, 0], slots.counts[hits[at, 0]]
+        increase(counts, hits[at, 1], -loss, COUNT_CEILING * live.min_samples)
+        for doubted in lanes_of(hits[at, 1] & slots.cores[other] & below(counts, live.min_samples)):
+            append(live.doubtful, int64(live.tree.members[other, doubted]))
+    if is_empty:
+        if component != NONE:
+            _demote(live, site, found, budget)
+        vacate(live.tree, leaf, lane)
+        live.sites[site].slot = NONE
+    while live.doubtful[0]:
+        site = take_last(live.doubtful)
+        if live.sites[site].slot != NONE:
+            found, is_dense = _recount(live, site)
+            if not is_dense:
+                _demote(live, site, found, budget)
+
+
+@inline
+def _recount(live: Live, site: int) -> tuple[int, bool]:
+    leaf, lane = slot_of(live.sites, site)
+    found = find_neighbours(live.tree, live.radius, leaf, lane, live.hits, live.components.usage)
+    live.slots.counts[leaf, lane] = count = weight_in(live.hits, found, live.slots.weights, live.min_samples)
+    return found, count >= live.min_samples
+
+
+@inline
+def _stir_borders(live: Live, found: int) -> None:
+    for at in range(found):
+        leaf = live.hits[at, 0]
+        for lane in lanes_of(live.hits[at, 1] & ~live.slots.cores[leaf]):
+            stir(live.components, live.sites, int64(live.tree.members[leaf, lane]))
+
+
+@inline
+def _demote(live: Live, site: int, found: int, budget: int) -> None:
+    """Take a core site, whose neighbourhood is in `hits`, out of its component."""
+    slots, components, usage = live.slots, live.components, live.components.usage
+    leaf, lane = slot_of(live.sites, site)
+    component = int64(slots.tags[leaf, lane])
+    touch(components, component, int64(SHRUNK))
+    leave(components, live.sites, site, component)
+    components.records[component].rows -= live.sites[site].copies
+    slots.cores[leaf] &= ~(1 << lane)
+    live.sites[site].former_cluster = components.records[component].cluster
+    append(live.lost, site)
+    _stir_borders(live, found)
+    seeds = group_seeds(live.tree, live.radius, slots.cores, live.hits, found, live.search, usage)
+    if seeds and usage[0].work <= budget:
+        visits = search_from_seeds(live.tree, live.radius, slots.cores, live.search, seeds, usage, budget)
+        if usage[0].work <= budget:
+            split_off(live.tree, slots, live.sites, components, live.search, visits, component)
+
+
+@inline
+def _promote_if_dense(live: Live, site: int) -> None:
+    slots, hits, component = live.slots, live.hits, int64(NONE)
+    found, is_dense = _recount(live, site) if live.sites[site].slot != NONE else (0, False)
+    if not is_dense:
+        return
+    for at in range(found):
+        tags, cores = slots.tags[hits[at, 0]], hits[at, 1] & slots.cores[hits[at, 0]]
+        while cores:
+            met = int64(tags[first_lane(cores)])
+            is_another = component != NONE and component != met
+            component = merge(live.components, slots, live.sites, component, met) if is_another else met
+            cores &= ~equal(tags, component)
+    _stir_borders(live, found)
+    component = new_component(live.components, int64(NONE)) if component == NONE else component
+    join(live.components, slots, live.sites, site, component)
+    leaf, lane = slot_of(live.sites, site)
+    slots.cores[leaf] |= 1 << lane
+
+
+@inline
+def _finish(live: Live, first: int, stop: int, moves: Ints, overlaps: Ints) -> int:
+    components, sites, count = live.components, live.sites, 0
+    for at in range(len(moves)):
+        component = component_of(live.slots, sites, int64(live.rows[moves[at, 1]].site))
+        if moves[at, 0] != NONE and component != NONE:
+            touch(components, component, int64(RESHAPED))
+            overlaps[count, 0], overlaps[count, 1], overlaps[count, 2] = moves[at, 0], component, 1
+            count += 1
+    count += close_step(components, overlaps[count:])
+    for site in listed(live.pending):
+        component = component_of(live.slots, sites, int64(site))
+        if component != NONE:
+            components.records[component].rows += sites[site].copies
+    for row in range(first, stop):
+        sites[live.rows[row].site].copies += 1
+        component = component_of(live.slots, sites, int64(live.rows[row].site))
+        if component != NONE:
+            components.records[component].rows += 1
+    for site in listed(live.lost):
+        sites[site].former_cluster = NONE
+    live.pending[0] = live.lost[0] = 0
+    return count

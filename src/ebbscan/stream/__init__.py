@@ -1,0 +1,1 @@
+"""Estimators that keep state between batches."""

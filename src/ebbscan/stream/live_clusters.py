@@ -1,0 +1,186 @@
+"""The clusters of a ledger's rows, kept current by single steps or by a rebuild, whichever is cheaper."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..engine.arrays import Floats, Ints
+from ..engine.crew import Crew
+from ..engine.lanes import LANES
+from ..engine.live.build import build_live
+from ..engine.live.components import oldest_row, rename
+from ..engine.live.labels import calm, label_points, label_rows, stirred_rows
+from ..engine.live.state import Live
+from ..engine.live.step import GAVE_UP, step
+from ..engine.space import Space
+from .interrupts import uninterrupted
+from .ledger import NO_ROWS, SMALLEST_ROOM, Batch, Ledger
+from .lineage import Event, pair_clusters, pair_labellings
+
+NO_MOVES = np.empty((0, 2), np.int64)
+# Work is counted in tests of a node. These figures say when a rebuild is cheaper, and never change a result.
+REBUILD_OVERHEAD = 20_000
+FIRST_GUESS_PER_ROW = 30.0
+
+
+class Counters(NamedTuple):
+    """What a stream has seen, beyond its live rows."""
+
+    arrivals: int = 0
+    next_id: int = 0
+    newest: float = -math.inf
+    next_choice: int = 0  # the number of arrivals at which an automatic radius is chosen again
+
+
+class Change(NamedTuple):
+    batch: Batch
+    points: Floats  # the batch, embedded
+    gone: Ints  # positions
+    moves: Ints  # pairs of a position in `gone` and the row of the batch that replaces it
+    counters: Counters
+    choose: Callable[[Batch], Space] | None = None  # a new space for the rows that are live afterwards
+
+
+class LiveClusters:
+    """The rows and `core_clusters()` are the whole state. The index follows from them and may be dropped."""
+
+    def __init__(self, space: Space, min_samples: int, ledger: Ledger, threads: int | None) -> None:
+        self.space, self.min_samples, self.ledger, self.threads = space, min_samples, ledger, threads
+        self.counters, self.next_cluster = Counters(), 0
+        self._live: Live | None = None
+        self._core_clusters = NO_ROWS  # while there is no index
+        self._all_stirred, self._work_per_row = True, FIRST_GUESS_PER_ROW
+
+    def no_change(self) -> Change:
+        batch = self.ledger.batch_at(NO_ROWS)
+        return Change(batch, batch.rows, NO_ROWS, NO_MOVES, self.counters)
+
+    def restore(self, core_clusters: Ints, next_cluster: int, counters: Counters) -> None:
+        self._core_clusters, self.next_cluster, self.counters = core_clusters, next_cluster, counters
+        self._rebuild(self.no_change())
+        if not np.array_equal(self.core_clusters(), core_clusters):
+            raise ValueError("the saved clusters are not those of the saved rows")
+
+    def apply(self, change: Change) -> tuple[Ints, list[Event]]:
+        """Make a change, wholly or not at all. Return the batch's labels and the events."""
+        ledger, added, removed = self.ledger, len(change.points), len(change.gone)
+        budget = REBUILD_OVERHEAD + ledger.count * min(ledger.rows.shape[1] + 2, 30)
+        fits = ledger.end + added <= ledger.capacity <= 4 * (ledger.count + added - removed + SMALLEST_ROOM)
+        if self._live and fits and not change.choose and (added + removed) * self._work_per_row < budget:
+            if not step.signatures:  # type: ignore[attr-defined]  # compile while Ctrl-C is still let through
+                step(self._live, 0, 0, NO_ROWS, NO_MOVES, 0, self._overlaps)
+            with uninterrupted():
+                events = self._step(self._live, change, 2 * budget)
+                if events is not None:
+                    return self._report(ledger.end - added), events
+        self._work_per_row *= 0.9  # so that steps are tried again once in a while
+        return self._rebuild(change)
+
+    def labels(self, positions: Ints, *, cores_only: bool = False) -> Ints:
+        labels = np.empty(len(positions), np.int64)
+        if len(positions):
+            assert self._live
+            with Crew(len(positions), self.threads) as crew:
+                crew.run("Labelling", label_rows, len(positions), self._live, positions, cores_only, labels)
+        return labels
+
+    def core_clusters(self) -> Ints:
+        """By live row: its cluster if it is core, else -1."""
+        return self.labels(self.ledger.positions(), cores_only=True) if self._live else self._core_clusters
+
+    def reindex(self) -> None:
+        """Build the index if an interrupted change left none. Positions hold from here to the next change."""
+        if not self._live and self.ledger.count:
+            self._rebuild(self.no_change())
+
+    def predict(self, rows: Floats) -> Ints:
+        labels = np.full(len(rows), -1)
+        with Crew(8 * rows.size, self.threads) as crew:
+            points = self.space.embed(rows, crew, first_serial=self.counters.arrivals)
+            if self._live:
+                spare_block = partial(np.empty, (points.shape[1], LANES))
+                crew.run("Labelling", label_points, len(points), self._live, points, labels, workspace=spare_block)
+        return labels
+
+    def changes(self) -> tuple[Ints, Ints]:
+        """The positions and labels of the rows whose label is not the one last reported."""
+        live, ledger = self._live, self.ledger
+        if not live:
+            return NO_ROWS, NO_ROWS
+        if self._all_stirred or live.components.stirred[0] > ledger.count // 8 + LANES:
+            positions = ledger.positions()
+        else:
+            positions = np.empty(ledger.count + 1, np.int64)
+            positions = np.sort(positions[: stirred_rows(live, positions)])
+        labels = self.labels(positions)
+        changed = labels != ledger.reported[positions]
+        ledger.reported[positions], self._all_stirred = labels, False
+        calm(live)
+        return positions[changed], labels[changed]
+
+    def _report(self, first: int) -> Ints:
+        labels = self.labels(np.arange(first, self.ledger.end))
+        self.ledger.reported[first : self.ledger.end] = labels
+        return labels
+
+    def _step(self, live: Live, change: Change, budget: int) -> list[Event] | None:
+        ledger, added, changed = self.ledger, len(change.points), len(change.points) + len(change.gone)
+        first, moves = ledger.end, change.moves
+        if added:
+            ledger.stage(change.batch)
+            live.points[first : first + added] = change.points
+        if len(moves):
+            moves = np.column_stack([moves[:, 0], moves[:, 1] + first])
+        count = step(live, first, first + added, change.gone, moves, budget, self._overlaps)
+        if count == GAVE_UP:
+            self._work_per_row = max(self._work_per_row, budget / changed)
+            self._core_clusters, self._live = self.core_clusters(), None
+            return None
+        if changed > LANES:
+            self._work_per_row = live.components.usage["work"][0] / changed
+        ledger.commit(added, change.gone)
+        self.counters = change.counters
+        if not count:
+            return []
+        seniority = partial(oldest_row, live.components, live.sites)
+        ids, events = pair_clusters(self._overlaps[:count].tolist(), seniority, self.next_cluster)
+        if ids:
+            rename(live.components, live.sites, np.array(list(ids.items())))
+            self.next_cluster = max(self.next_cluster, max(ids.values()) + 1)
+        return events
+
+    def _rebuild(self, change: Change) -> tuple[Ints, list[Event]]:
+        """Work on the side and swap at the end, so that an interrupted rebuild changes nothing."""
+        stays, before = self.ledger.is_live[: self.ledger.end].copy(), np.full(self.ledger.end, -1)
+        before[stays] = self.core_clusters()
+        stays[change.gone] = False
+        kept = np.flatnonzero(stays)
+        carried = np.append(before[kept], np.full(len(change.points), -1))
+        carried[len(kept) + change.moves[:, 1]] = before[change.moves[:, 0]]
+
+        new = LiveClusters(self.space, self.min_samples, self.ledger.renewed(kept, change.batch), self.threads)
+        new.counters, new._work_per_row = change.counters, self._work_per_row
+        if change.choose and new.ledger.count:
+            new.space = change.choose(new.ledger.batch_at(new.ledger.positions()))
+        if new.ledger.count:
+            new._build()
+        ids, events = pair_labellings(before, carried, new.core_clusters(), self.next_cluster)
+        if new._live:
+            new._live.components.records["cluster"][: len(ids)] = ids
+        new.next_cluster = max(self.next_cluster, int(ids.max(initial=-1)) + 1)
+        labels = new._report(len(kept))
+        self.__dict__ = new.__dict__
+        return labels, events
+
+    def _build(self) -> None:
+        ledger = self.ledger
+        with Crew(ledger.rows[: ledger.count].size, self.threads) as crew:
+            embedded, points = self.space.embed(ledger.rows[: ledger.count], crew), ledger.rows
+            if not np.may_share_memory(embedded, points):
+                points = np.empty((ledger.capacity, embedded.shape[1]))
+                points[: ledger.count] = embedded
+            self._live = build_live(points, ledger.weights, ledger.count, self.space.radius, self.min_samples, crew)
+        self._overlaps = np.empty((3 * ledger.capacity, 3), np.int64)
