@@ -52,7 +52,7 @@ class Crew:
         if self._pool is None:
             return work()
         try:
-            if not kernel.signatures:  # compile here, with nothing to do, where Ctrl-C can interrupt it
+            if not kernel.overloads:  # compile here, with nothing to do, where Ctrl-C can interrupt it
                 ticket[STOP] = 0
                 work()
                 ticket[NEXT], ticket[STOP] = 0, items

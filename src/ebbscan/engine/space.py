@@ -91,7 +91,7 @@ def check_finite(points: Floats) -> None:
         raise ValueError(f"Expected a table of rows and at least one column, but the shape is {points.shape}.")
     if len(points) > MAX_ROWS:
         raise ValueError(f"There are {len(points):,} rows, and one machine can take {MAX_ROWS:,}. Split the table.")
-    if not np.isfinite(points).all():
+    if np.count_nonzero(np.isfinite(points)) < points.size:
         row, column = np.argwhere(~np.isfinite(points))[0]
         value = "NaN" if np.isnan(points[row, column]) else "infinity"
         raise ValueError(

@@ -3,12 +3,14 @@
 A stack entry is a node, the rows that may still reach it, and the lanes of it that the walk may enter.
 """
 
+import numpy as np
+
 from .arrays import Floats, Ints
 from .distance import Radius, box_distances, near_box
 from .jit import inline
 from .lanes import ALL_LANES, LANES, equal, lowest
 from .loops import lanes_of
-from .machine import first_lane, int64, popcount
+from .machine import first_lane, int64, popcount, scratch
 from .tree import Tree, boxes_in, place_of, root_of
 
 MAX_LEVELS = 34  # every level at least halves the one below
@@ -73,12 +75,15 @@ def members_near_rows(radius: Radius, tree: Tree, branch: int, query: Tree, leaf
 
 
 @inline
-def closest_leaf(tree: Tree, norm: int, block: Floats, lane: int, gaps: Floats) -> int:
-    """The leaf reached by always entering the box nearest to `block[:, lane]`."""
-    node = root_of(tree)
+def closest_leaf(tree: Tree, norm: int, block: Floats, lane: int) -> int:
+    """The leaf reached by always entering the box nearest to `block[:, lane]`, or the tightest of several."""
+    node, gaps = root_of(tree), scratch(LANES, np.float64)
     while node >= len(tree.blocks):
         lows, highs = boxes_in(tree, node)
         box_distances(norm, lows, highs, block, block, lane, gaps)
         nearest = tree.filled[node] & equal(gaps, lowest(gaps, tree.filled[node]))
+        if nearest & nearest - 1:
+            box_distances(norm, highs, lows, block, block, lane, gaps)
+            nearest &= equal(gaps, lowest(gaps, nearest))
         node = int64(tree.members[node, first_lane(nearest)])
     return node

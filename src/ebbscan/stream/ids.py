@@ -28,7 +28,7 @@ def as_ids(ids: Any) -> Ids:
 
 
 def is_rising(ids: Ids) -> bool:
-    return ids.dtype != object and (len(ids) < 2 or bool((ids[1:] > ids[:-1]).all()))
+    return ids.dtype != object and (len(ids) < 2 or not np.count_nonzero(ids[1:] <= ids[:-1]))
 
 
 def check_distinct(ids: Ids) -> None:

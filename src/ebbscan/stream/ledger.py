@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine.arrays import Floats, Ints
-from ..engine.live.expiry import BLOCK_BITS, aged_rows, oldest_rows
+from ..engine.live.expiry import BLOCK_BITS, aged_rows, oldest_rows, turn_over
 from .ids import Ids, is_rising
 
 NO_ROWS = np.empty(0, np.int64)
@@ -29,7 +29,7 @@ class Ledger:
     """
 
     def __init__(self, count: int, columns: int) -> None:
-        self.capacity = capacity = count + max(count, SMALLEST_ROOM)
+        self.capacity = capacity = count + max(count * 5 // 8, SMALLEST_ROOM)
         self.first = self.end = self.count = 0
         self.rows, self.ids = np.empty((capacity, columns)), np.empty(capacity + 1, np.int64)
         self.weights, self.times = np.ones(capacity), np.zeros(capacity)
@@ -87,10 +87,8 @@ class Ledger:
             for item in self.ids[gone].tolist():
                 del self._positions[item]
             self._positions.update(zip(self.ids[self.end : end].tolist(), range(self.end, end), strict=True))
-        self.is_live[self.end : end], self.is_live[gone] = True, False
+        self.first = turn_over(self.is_live, self.first, self.end, end, gone)
         self.end, self.count = end, self.count + added - len(gone)
-        if len(gone):
-            self.first += int(self.is_live[self.first :].argmax())
 
     def renewed(self, kept: Ints, batch: Batch) -> "Ledger":
         """A new ledger of the `kept` positions and then the batch. This one stays as it is."""

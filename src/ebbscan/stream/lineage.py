@@ -72,10 +72,10 @@ def _grouped(kind: Kind, others: dict[int, list[int]]) -> list[Event]:
     return [Event(kind, cluster, tuple(others[cluster])) for cluster in sorted(others)]
 
 
-def pair_labellings(before: Ints, carried: Ints, after: Ints, next_id: int) -> tuple[Ints, list[Event]]:
+def pair_labellings(departed: Ints, carried: Ints, after: Ints, next_id: int) -> tuple[Ints, list[Event]]:
     """The id of each cluster in `after`, which numbers them from 0 by seniority, and the events.
 
-    `before` has the old ids of the old rows, and `carried` those of the rows in `after`. -1 is no cluster.
+    `departed` has the old ids of the rows that left, and `carried` those of the rows in `after`. -1 is no cluster.
     """
     count = int(after.max(initial=-1)) + 1
     in_both = (carried >= 0) & (after >= 0)
@@ -85,8 +85,9 @@ def pair_labellings(before: Ints, carried: Ints, after: Ints, next_id: int) -> t
     is_plain = (np.bincount(news)[news] == 1) & (olds.searchsorted(olds, "right") - olds.searchsorted(olds) == 1)
     ids = np.full(count, -1)
     ids[news[is_plain]] = olds[is_plain]
+    kept = {-1, *olds.tolist()}
     overlaps = np.column_stack([olds, news, rows])[~is_plain].tolist()
-    overlaps += [(old, -1, 0) for old in np.setdiff1d(before[~np.isin(before, olds)], [-1]).tolist()]
+    overlaps += [(old, -1, 0) for old in np.unique(np.append(departed, carried[~in_both])).tolist() if old not in kept]
     overlaps += [(-1, new, 0) for new in np.flatnonzero(ids < 0).tolist()]
     paired, events = pair_clusters(overlaps, int, next_id)
     ids[list(paired)] = list(paired.values())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.arrays import Floats, Ints
+from ..engine.arrays import Floats, Ints, Slab
 from ..engine.crew import Crew
 from ..engine.lanes import LANES
 from ..engine.live.build import build_live
@@ -23,6 +23,7 @@ from .lineage import Event, pair_clusters, pair_labellings
 NO_MOVES = np.empty((0, 2), np.int64)
 # Work is counted in tests of a node. These figures say when a rebuild is cheaper, and never change a result.
 REBUILD_OVERHEAD = 20_000
+REBUILD_PER_ROW = 6
 FIRST_GUESS_PER_ROW = 30.0
 
 
@@ -52,6 +53,7 @@ class LiveClusters:
         self.counters, self.next_cluster = Counters(), 0
         self._live: Live | None = None
         self._core_clusters = NO_ROWS  # while there is no index
+        self._slab = Slab()
         self._all_stirred, self._work_per_row = True, FIRST_GUESS_PER_ROW
 
     def no_change(self) -> Change:
@@ -67,15 +69,14 @@ class LiveClusters:
     def apply(self, change: Change) -> tuple[Ints, list[Event]]:
         """Make a change, wholly or not at all. Return the batch's labels and the events."""
         ledger, added, removed = self.ledger, len(change.points), len(change.gone)
-        budget = REBUILD_OVERHEAD + ledger.count * min(ledger.rows.shape[1] + 2, 30)
-        fits = ledger.end + added <= ledger.capacity <= 4 * (ledger.count + added - removed + SMALLEST_ROOM)
+        budget = REBUILD_OVERHEAD + ledger.count * REBUILD_PER_ROW
+        fits = ledger.end + added <= ledger.capacity <= 3 * (ledger.count + added - removed + SMALLEST_ROOM)
         if self._live and fits and not change.choose and (added + removed) * self._work_per_row < budget:
-            if not step.signatures:  # type: ignore[attr-defined]  # compile while Ctrl-C is still let through
-                step(self._live, 0, 0, NO_ROWS, NO_MOVES, 0, self._overlaps)
+            if not step.overloads:  # type: ignore[attr-defined]  # compile while Ctrl-C is still let through
+                step(self._live, 0, 0, NO_ROWS, NO_MOVES, 0, self._overlaps, NO_ROWS)
             with uninterrupted():
-                events = self._step(self._live, change, 2 * budget)
-                if events is not None:
-                    return self._report(ledger.end - added), events
+                if outcome := self._step(self._live, change, 2 * budget):
+                    return outcome
         self._work_per_row *= 0.9  # so that steps are tried again once in a while
         return self._rebuild(change)
 
@@ -121,12 +122,16 @@ class LiveClusters:
         calm(live)
         return positions[changed], labels[changed]
 
+    def _drop_index(self) -> Ints:
+        self._core_clusters, self._live = self.core_clusters(), None
+        return self._core_clusters
+
     def _report(self, first: int) -> Ints:
         labels = self.labels(np.arange(first, self.ledger.end))
         self.ledger.reported[first : self.ledger.end] = labels
         return labels
 
-    def _step(self, live: Live, change: Change, budget: int) -> list[Event] | None:
+    def _step(self, live: Live, change: Change, budget: int) -> tuple[Ints, list[Event]] | None:
         ledger, added, changed = self.ledger, len(change.points), len(change.points) + len(change.gone)
         first, moves = ledger.end, change.moves
         if added:
@@ -134,40 +139,46 @@ class LiveClusters:
             live.points[first : first + added] = change.points
         if len(moves):
             moves = np.column_stack([moves[:, 0], moves[:, 1] + first])
-        count = step(live, first, first + added, change.gone, moves, budget, self._overlaps)
+        labels = ledger.reported[first : first + added] if added <= LANES else NO_ROWS  # saves a call when it counts
+        count = step(live, first, first + added, change.gone, moves, budget, self._overlaps, labels)
         if count == GAVE_UP:
             self._work_per_row = max(self._work_per_row, budget / changed)
-            self._core_clusters, self._live = self.core_clusters(), None
+            self._drop_index()
             return None
-        if changed > LANES:
-            self._work_per_row = live.components.usage["work"][0] / changed
+        if changed:
+            work = live.components.usage.item()[-1] / changed
+            self._work_per_row += (work - self._work_per_row) * changed / (changed + LANES)
         ledger.commit(added, change.gone)
         self.counters = change.counters
         if not count:
-            return []
+            return labels.copy() if len(labels) else self._report(first), []
         seniority = partial(oldest_row, live.components, live.sites)
         ids, events = pair_clusters(self._overlaps[:count].tolist(), seniority, self.next_cluster)
         if ids:
             rename(live.components, live.sites, np.array(list(ids.items())))
             self.next_cluster = max(self.next_cluster, max(ids.values()) + 1)
-        return events
+        return self._report(first), events
 
     def _rebuild(self, change: Change) -> tuple[Ints, list[Event]]:
         """Work on the side and swap at the end, so that an interrupted rebuild changes nothing."""
         stays, before = self.ledger.is_live[: self.ledger.end].copy(), np.full(self.ledger.end, -1)
-        before[stays] = self.core_clusters()
+        before[stays] = self._drop_index()
         stays[change.gone] = False
         kept = np.flatnonzero(stays)
         carried = np.append(before[kept], np.full(len(change.points), -1))
         carried[len(kept) + change.moves[:, 1]] = before[change.moves[:, 0]]
 
         new = LiveClusters(self.space, self.min_samples, self.ledger.renewed(kept, change.batch), self.threads)
-        new.counters, new._work_per_row = change.counters, self._work_per_row
+        new.counters, new._work_per_row, new._slab = (
+            change.counters,
+            self._work_per_row,
+            self._slab if len(carried) else Slab(),
+        )
         if change.choose and new.ledger.count:
             new.space = change.choose(new.ledger.batch_at(new.ledger.positions()))
         if new.ledger.count:
             new._build()
-        ids, events = pair_labellings(before, carried, new.core_clusters(), self.next_cluster)
+        ids, events = pair_labellings(before[change.gone], carried, new.core_clusters(), self.next_cluster)
         if new._live:
             new._live.components.records["cluster"][: len(ids)] = ids
         new.next_cluster = max(self.next_cluster, int(ids.max(initial=-1)) + 1)
@@ -182,5 +193,7 @@ class LiveClusters:
             if not np.may_share_memory(embedded, points):
                 points = np.empty((ledger.capacity, embedded.shape[1]))
                 points[: ledger.count] = embedded
-            self._live = build_live(points, ledger.weights, ledger.count, self.space.radius, self.min_samples, crew)
+            self._live = build_live(
+                points, ledger.weights, ledger.count, self.space.radius, self.min_samples, self._slab, crew
+            )
         self._overlaps = np.empty((3 * ledger.capacity, 3), np.int64)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Floats, Indices, Ints, aligned, frozen
+from ..arrays import Floats, Indices, Ints, Slab, aligned, frozen
 from ..crew import Crew
 from ..distance import Radius
 from ..jit import kernel
 from ..lanes import ALL_LANES, LANES
 from ..loops import lanes_of
-from ..machine import int64
+from ..machine import int64, prefetch
 from ..narrow import dbscan as narrow
 from ..tree import Tree, build_tree
 from ..wide import dbscan as wide
@@ -21,24 +21,32 @@ from .sites import collapse
 from .state import COUNT_CEILING, NONE, Components, Live, Search, Slots
 
 ROWS_PER_SPARE_LEAF = 12
+BYTES_PER_ROW = 200
 
 
-def build_live(points: Floats, weights: Floats, count: int, radius: Radius, min_samples: int, crew: Crew) -> Live:
-    """Index the first `count` rows, with room for the rest. Clusters are numbered by their oldest core row."""
+def build_live(
+    points: Floats, weights: Floats, count: int, radius: Radius, min_samples: int, slab: Slab, crew: Crew
+) -> Live:
+    """Index the first `count` rows, with room for the rest. Clusters are numbered by their oldest core row.
+
+    Whatever was built in `slab` before is overwritten.
+    """
     capacity = len(points)
-    table = np.full(1 << (capacity * 3 // 2).bit_length(), NONE, np.int32)
-    rows, sites, site_weights = np.empty(capacity, state.ROW), np.empty(capacity, state.SITE), np.empty(count)
+    slab.recycle(capacity * BYTES_PER_ROW)
+    table = slab.full((1 << (capacity * 3 // 2).bit_length(),), NONE, np.int32)
+    rows, sites, site_weights = slab.empty((capacity,), state.ROW), slab.empty((capacity,), state.SITE), np.empty(count)
     collapse(points, weights, count, float(min_samples), table, rows, sites, site_weights)
     founders = np.flatnonzero(site_weights >= 0)
     distinct = points[:count]
     if len(founders) < count:
         distinct, site_weights = points.take(founders, axis=0), site_weights.take(founders)
     packed = build_tree(frozen(distinct), crew)
-    tree = with_room(packed, (capacity - count) // ROWS_PER_SPARE_LEAF + 4)
+    tree = with_room(packed, (capacity - count) // ROWS_PER_SPARE_LEAF + 4, slab)
     leaves = len(tree.blocks)
-    cores, tags = np.zeros(len(tree.members), np.int64), aligned((leaves, LANES), np.int32)
+    cores, plain = slab.full((2, len(tree.members)), 0, np.int64)
     cores[leaves:] = ALL_LANES
-    slots = Slots(cores, aligned((leaves, LANES), np.float64), aligned((leaves, LANES), np.float64), tags)
+    counts, slot_weights = slab.empty((2, leaves, LANES), np.float64)
+    slots = Slots(cores, plain, counts, slot_weights, slab.empty((leaves, LANES), np.int32))
     uneven = None if (site_weights == 1).all() else site_weights
     tags, numbers = _connect(
         packed, frozen(distinct), radius, min_samples, uneven, slots.counts[: len(packed.blocks)], crew
@@ -51,7 +59,7 @@ def build_live(points: Floats, weights: Floats, count: int, radius: Radius, min_
     components = Components(records, new_list(2 * capacity), new_list(2 * capacity), new_list(capacity), usage)
     lists = new_list(capacity), new_list(capacity), new_list(capacity)
     indexed = tree, radius, float(min_samples), points, weights, rows, sites, table, slots
-    live = Live(*indexed, components, _search_space(tree, capacity), np.empty((leaves + 1, 2), np.int64), *lists)
+    live = Live(*indexed, components, _search_space(tree, capacity, slab), np.empty((leaves + 1, 2), np.int64), *lists)
     _settle(live, founders, site_weights, tags, numbers)
     return live
 
@@ -68,7 +76,7 @@ def _connect(
     return tree.members, connected.clusters.astype(np.int32)
 
 
-def _search_space(tree: Tree, capacity: int) -> Search:
+def _search_space(tree: Tree, capacity: int, slab: Slab) -> Search:
     leaves, blocks = len(tree.blocks), capacity // LANES + 1
     return Search(
         seeds=np.empty(capacity, np.int32),
@@ -77,7 +85,7 @@ def _search_space(tree: Tree, capacity: int) -> Search:
         queue=np.empty(capacity + 1, np.int32),
         groups=np.empty(capacity, state.GROUP),
         visits=np.empty(capacity, state.VISIT),
-        marks=np.full((leaves, LANES), NONE, np.int32),
+        marks=slab.full((leaves, LANES), NONE, np.int32),
         expanded=np.zeros(leaves, np.int64),
     )
 
@@ -86,11 +94,16 @@ def _search_space(tree: Tree, capacity: int) -> Search:
 def _settle(live: Live, founders: Ints, weights: Floats, tags: Indices, numbers: Indices) -> None:
     """Tie slots to sites, and core sites to components."""
     tree, slots = live.tree, live.slots
-    for leaf in range(live.components.usage[0].leaves):
+    leaves = live.components.usage[0].leaves
+    for leaf in range(leaves):
+        for member in tree.members[min(leaf + 1, leaves - 1)]:
+            prefetch(live.sites, founders[member])
+            prefetch(weights, member)
         for lane in lanes_of(tree.filled[leaf]):
             member, tag = tree.members[leaf, lane], tags[leaf, lane]
             tree.members[leaf, lane] = site = founders[member]
             live.sites[site].slot, slots.weights[leaf, lane] = leaf * LANES + lane, weights[member]
+            slots.plain[leaf] |= (weights[member] == 1) << lane
             slots.counts[leaf, lane] = min(slots.counts[leaf, lane], COUNT_CEILING * live.min_samples)
             if tag >= 0 and numbers[tag] >= 0:
                 slots.cores[leaf] |= 1 << lane

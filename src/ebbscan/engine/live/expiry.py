@@ -37,3 +37,15 @@ def oldest_rows(is_live: Flags, first: int, skipped: Ints, out: Ints) -> None:
         if is_live[row] and not (passed < len(skipped) and skipped[passed] == row):
             out[count], count = row, count + 1
         row += 1
+
+
+@kernel
+def turn_over(is_live: Flags, first: int, end: int, new_end: int, gone: Ints) -> int:
+    """Mark the rows from `end` to `new_end` live and `gone` not, and return the first live row."""
+    for row in range(end, new_end):
+        is_live[row] = True
+    for row in gone:
+        is_live[row] = False
+    while first < new_end and not is_live[first]:
+        first += 1
+    return first

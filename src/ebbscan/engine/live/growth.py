@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from ..arrays import Floats, aligned
+from ..arrays import Floats, Slab
 from ..jit import inline, subroutine
 from ..lanes import ALL_LANES, LANES, assign, at_most, highest, lowest
 from ..loops import lanes_of
-from ..machine import first_lane, int64, scratch
+from ..machine import first_lane, int64
 from ..tree import Tree, boxes_in, enclose, place_of, root_of
 from ..walk import MAX_LEVELS, closest_leaf
 from .state import NONE, Records, Slots
 
 
-def with_room(tree: Tree, spare_leaves: int) -> Tree:
+def with_room(tree: Tree, spare_leaves: int, slab: Slab) -> Tree:
     """A copy with unused leaves after the leaves, and unused branches before the crown."""
     leaves, branches = len(tree.blocks), len(tree.lows) - 1
     spare_branches = spare_leaves // 4 + 2 * MAX_LEVELS
@@ -20,9 +20,9 @@ def with_room(tree: Tree, spare_leaves: int) -> Tree:
     numbers[leaves:] += spare_leaves
     numbers[-1] += spare_branches
     nodes, shape = numbers[-1] + 1, tree.blocks.shape[1:]
-    blocks = aligned((leaves + spare_leaves, *shape), np.float64)
-    lows, highs = aligned((2, branches + spare_branches + 1, *shape), np.float64)
-    roomy = Tree(blocks, lows, highs, np.empty((nodes, LANES), np.int32), *np.zeros((2, nodes), np.int64))
+    blocks = slab.empty((leaves + spare_leaves, *shape), np.float64)
+    lows, highs = slab.empty((2, branches + spare_branches + 1, *shape), np.float64)
+    roomy = Tree(blocks, lows, highs, slab.empty((nodes, LANES), np.int32), *slab.full((2, nodes), 0, np.int64))
     blocks[:leaves], roomy.members[:leaves] = tree.blocks, tree.members[:leaves]
     lows[numbers[leaves:] - len(blocks)], highs[numbers[leaves:] - len(blocks)] = tree.lows, tree.highs
     roomy.members[numbers[leaves:]] = numbers.take(tree.members[leaves:], mode="clip")
@@ -44,7 +44,7 @@ def place_site(
     for axis in range(len(point)):
         query[axis, 0] = point[axis]
     while True:
-        leaf = closest_leaf(tree, norm, query, int64(0), scratch(LANES, np.float64))
+        leaf = closest_leaf(tree, norm, query, int64(0))
         if tree.filled[leaf] != ALL_LANES:
             break
         if usage[0].leaves == len(tree.blocks) or usage[0].branches + 3 > len(tree.lows):
@@ -94,6 +94,7 @@ def _make_room(tree: Tree, slots: Slots, sites: Records, usage: Records, leaf: i
     used.leaves += 1
     moved = _split(tree, leaf, sibling)
     slots.cores[sibling], slots.cores[leaf] = slots.cores[leaf] & moved, slots.cores[leaf] & ~moved
+    slots.plain[sibling] = slots.plain[leaf]
     for lane in lanes_of(moved):
         slots.counts[sibling, lane], slots.weights[sibling, lane] = slots.counts[leaf, lane], slots.weights[leaf, lane]
         slots.tags[sibling, lane], sites[tree.members[leaf, lane]].slot = slots.tags[leaf, lane], sibling * LANES + lane

@@ -29,20 +29,23 @@ def _nearest_cluster(tree: Tree, radius: Radius, slots: Slots, records: Records,
     return records[slots.tags[leaf, lane]].cluster if leaf >= 0 else NONE
 
 
+@inline
+def label_of(live: Live, row: int, cores_only: bool) -> int:
+    """With `cores_only`, a row that is not core gets -1, or the cluster it was in before a step that gave up."""
+    site, records = int64(live.rows[row].site), live.components.records
+    component = component_of(live.slots, live.sites, site)
+    if component != NONE:
+        return records[component].cluster
+    if cores_only:
+        return live.sites[site].former_cluster
+    leaf, lane = slot_of(live.sites, site)
+    return _nearest_cluster(live.tree, live.radius, live.slots, records, live.tree.blocks[leaf], lane)
+
+
 @kernel
 def label_rows(ticket: Ints, live: Live, rows: Ints, cores_only: bool, labels: Ints) -> None:
-    """With `cores_only`, a row that is not core gets -1, or the cluster it was in before a step that gave up."""
-    slots, records = live.slots, live.components.records
     for at in claimed(ticket):
-        site = int64(live.rows[rows[at]].site)
-        component = component_of(slots, live.sites, site)
-        if component != NONE:
-            labels[at] = records[component].cluster
-        elif cores_only:
-            labels[at] = live.sites[site].former_cluster
-        else:
-            leaf, lane = slot_of(live.sites, site)
-            labels[at] = _nearest_cluster(live.tree, live.radius, slots, records, live.tree.blocks[leaf], lane)
+        labels[at] = label_of(live, rows[at], cores_only)
 
 
 @kernel

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Ints
 from ..distance import Radius, near_box, near_row
 from ..jit import inline, subroutine
 from ..lanes import total
 from ..loops import lanes_of
-from ..machine import int64, scratch
+from ..machine import int64, popcount, prefetch, scratch
 from ..tree import Tree, boxes_in, root_of
 from ..walk import STACK
-from .state import COUNT_CEILING, Records
+from .state import COUNT_CEILING, Records, Slots
+
+PREFETCHED = 12
 
 
 @subroutine
@@ -30,6 +32,9 @@ def find_neighbours(tree: Tree, radius: Radius, leaf: int, lane: int, hits: Ints
             top, candidates = top + (member >= leaves), candidates + (member < leaves)
     # Testing the leaves in a loop of their own, with no branch, lets their cache misses overlap.
     found = 0
+    for at in range(min(candidates, PREFETCHED)):
+        for start in range(0, min(block.size, PREFETCHED * 8), 8):
+            prefetch(tree.blocks[hits[at, 0]], start)
     for at in range(candidates):
         other = hits[at, 0]
         hits[found, 0], hits[found, 1] = other, near_row(radius, tree.blocks[other], block, lane)
@@ -39,8 +44,15 @@ def find_neighbours(tree: Tree, radius: Radius, leaf: int, lane: int, hits: Ints
 
 
 @inline
-def weight_in(hits: Ints, found: int, weights: Floats, min_samples: float) -> float:
+def weight_in(hits: Ints, found: int, slots: Slots, min_samples: float) -> float:
     weight = 0.0
     for at in range(found):
-        weight += total(weights[hits[at, 0]], hits[at, 1])
+        leaf, lanes = hits[at, 0], hits[at, 1]
+        weight += total(slots.weights[leaf], lanes) if lanes & ~slots.plain[leaf] else popcount(lanes)
     return min(weight, COUNT_CEILING * min_samples)
+
+
+@inline
+def set_weight(slots: Slots, leaf: int, lane: int, weight: float) -> None:
+    slots.weights[leaf, lane] = weight
+    slots.plain[leaf] = slots.plain[leaf] & ~(1 << lane) | (weight == 1) << lane

@@ -4,14 +4,14 @@ import numpy as np
 
 from ..arrays import Floats, Indices
 from ..jit import inline, kernel
-from ..machine import bit_pattern, int64
+from ..machine import bit_pattern, int64, prefetch
 from .state import NONE, Records
 
 MIXER = 0x2545F4914F6CDD1D
 
 
 @inline
-def _home_of(point: Floats, table: Indices) -> int:
+def home_of(point: Floats, table: Indices) -> int:
     code = 0
     for value in point:
         code = (code ^ bit_pattern(value + 0.0)) * MIXER  # adding 0 makes -0.0 equal to 0.0
@@ -30,7 +30,7 @@ def _same(point: Floats, other: Floats) -> bool:
 @inline
 def enrol(points: Floats, table: Indices, rows: Records, sites: Records, row: int) -> int:
     """Add a row to the site of its point, founding it if need be, and return the site."""
-    at = _home_of(points[row], table)
+    at = home_of(points[row], table)
     while table[at] != NONE and not _same(points[table[at]], points[row]):
         at = at + 1 & len(table) - 1
     if table[at] == NONE:
@@ -79,6 +79,7 @@ def collapse(
 ) -> None:
     """Enrol the first `count` rows. `site_weights` is by site, and stays negative for a row that founds none."""
     for row in range(count):
+        prefetch(table, home_of(points[min(row + 16, count - 1)], table))
         site = enrol(points, table, rows, sites, row)
         sites[site].copies += 1
         site_weights[row] = -1.0

@@ -55,6 +55,7 @@ class Slots(NamedTuple):
     """By leaf and lane."""
 
     cores: Ints  # masks; all lanes for a branch
+    plain: Ints  # masks of the lanes whose weight is 1, which saves reading the weights
     counts: Floats  # the weight within reach: exact below min_samples, otherwise a lower bound
     weights: Floats  # at most min_samples, so a large pile grows and shrinks unnoticed
     tags: Indices  # the component

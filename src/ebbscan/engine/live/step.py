@@ -2,19 +2,20 @@
 
 Counts rise first, then cores are lost and components split, and last cores are gained and components merge.
 So no site changes twice, and every split is of rows that shared one cluster before the step.
+    With no overlaps no id is in question, and `labels` is filled for as many new rows as it has room for.
 """
 
 from ..arrays import Ints
 from ..jit import inline, kernel
-from ..lanes import below, equal, increase
+from ..lanes import LANES, below, equal, increase
 from ..loops import lanes_of
-from ..machine import first_lane, int64
+from ..machine import first_lane, int64, prefetch
 from .components import close_step, join, leave, merge, new_component, stir, touch
 from .growth import place_site, vacate
-from .labels import component_of
+from .labels import component_of, label_of
 from .lists import append, listed, take_last
-from .neighbourhood import find_neighbours, weight_in
-from .sites import enrol, reweigh, withdraw
+from .neighbourhood import find_neighbours, set_weight, weight_in
+from .sites import enrol, home_of, reweigh, withdraw
 from .splits import group_seeds, search_from_seeds, split_off
 from .state import COUNT_CEILING, NONE, RESHAPED, SHRUNK, Live, slot_of
 
@@ -22,11 +23,12 @@ GAVE_UP = -1
 
 
 @kernel
-def step(live: Live, first: int, stop: int, gone: Ints, moves: Ints, budget: int, overlaps: Ints) -> int:
+def step(live: Live, first: int, stop: int, gone: Ints, moves: Ints, budget: int, overlaps: Ints, labels: Ints) -> int:
     """Add rows `first` to `stop` and remove `gone`. `moves` pairs a row of `gone` with the row that replaces it.
 
     Return how many `overlaps` there are (see `close_step`), or GAVE_UP if room or budget ran out. After that the
     index is good only for `label_rows` with `cores_only`, which still tells how things stood before the step.
+    With no overlaps no id is in question, and `labels` is filled for as many new rows as it has room for.
     """
     components, usage = live.components, live.components.usage[0]
     usage.work = 0
@@ -37,15 +39,51 @@ def step(live: Live, first: int, stop: int, gone: Ints, moves: Ints, budget: int
             touch(components, component, int64(RESHAPED))
             moves[at, 0] = components.records[component].cluster
     for row in range(first, stop):
+        prefetch(live.table, home_of(live.points[min(row + 2, stop - 1)], live.table))
         if not _add_row(live, row) or usage.work > budget:
             return GAVE_UP
-    for row in gone:
-        _remove_row(live, row, budget)
+    for at in range(len(gone)):
+        _prefetch_row(live, gone[min(at + 2, len(gone) - 1)])
+        _remove_row(live, gone[at], budget)
         if usage.work > budget:
             return GAVE_UP
     for site in listed(live.pending):
         _promote_if_dense(live, int64(site))
-    return _finish(live, first, stop, moves, overlaps)
+    count = _finish(live, first, stop, moves, overlaps)
+    for at in range(0 if count else len(labels)):
+        labels[at] = label_of(live, first + at, False)
+    return count
+
+
+@inline
+def _prefetch_row(live: Live, row: int) -> None:
+    site = live.sites[live.rows[row].site]
+    leaf = int64(site.slot) >> 5
+    if live.slots.cores[leaf] >> (site.slot & 31) & 1:
+        prefetch(live.sites, site.before)
+        prefetch(live.sites, site.after)
+    prefetch(live.slots.weights, site.slot)
+    _prefetch_leaf(live, leaf)
+    for start in range(0, live.tree.blocks[leaf].size, 8):
+        prefetch(live.tree.blocks[leaf], start)
+
+
+@inline
+def _prefetch_leaf(live: Live, leaf: int) -> None:
+    """In a large window a step waits mostly for memory, so ask for all that it will need at once."""
+    for start in range(0, LANES, 8):
+        prefetch(live.slots.counts[leaf], start)
+    for start in range(0, LANES, 16):
+        prefetch(live.slots.tags[leaf], start)
+        prefetch(live.tree.members[leaf], start)
+
+
+@inline
+def _neighbours(live: Live, leaf: int, lane: int) -> int:
+    found = find_neighbours(live.tree, live.radius, leaf, lane, live.hits, live.components.usage)
+    for at in range(found):
+        _prefetch_leaf(live, live.hits[at, 0])
+    return found
 
 
 @inline
@@ -65,8 +103,8 @@ def _add_row(live: Live, row: int) -> bool:
     gain = reweigh(live.sites, site, live.weights[row], 1.0, live.min_samples) - slots.weights[leaf, lane]
     if not gain and not is_new:
         return True
-    slots.weights[leaf, lane] += gain
-    found = find_neighbours(live.tree, live.radius, leaf, lane, hits, usage)
+    set_weight(slots, leaf, lane, slots.weights[leaf, lane] + gain)
+    found = _neighbours(live, leaf, lane)
     for at in range(found):
         other, counts = hits[at, 0], slots.counts[hits[at, 0]]
         sparse = hits[at, 1] & below(counts, live.min_samples)
@@ -74,7 +112,7 @@ def _add_row(live: Live, row: int) -> bool:
         for crossed in lanes_of(sparse & ~below(counts, live.min_samples)):
             append(live.pending, int64(live.tree.members[other, crossed]))
     if is_new and slots.counts[leaf, lane] < live.min_samples:
-        slots.counts[leaf, lane] = weight_in(hits, found, slots.weights, live.min_samples)
+        slots.counts[leaf, lane] = weight_in(hits, found, slots, live.min_samples)
         if slots.counts[leaf, lane] >= live.min_samples:
             append(live.pending, site)
     return True
@@ -93,8 +131,8 @@ def _remove_row(live: Live, row: int, budget: int) -> None:
     is_empty = live.sites[site].oldest == NONE
     if not loss and not is_empty:
         return
-    slots.weights[leaf, lane] -= loss
-    found = find_neighbours(live.tree, live.radius, leaf, lane, hits, live.components.usage)
+    set_weight(slots, leaf, lane, slots.weights[leaf, lane] - loss)
+    found = _neighbours(live, leaf, lane)
     for at in range(found):
         other, counts = hits[at, 0], slots.counts[hits[at, 0]]
         increase(counts, hits[at, 1], -loss, COUNT_CEILING * live.min_samples)
@@ -117,7 +155,7 @@ def _remove_row(live: Live, row: int, budget: int) -> None:
 def _recount(live: Live, site: int) -> tuple[int, bool]:
     leaf, lane = slot_of(live.sites, site)
     found = find_neighbours(live.tree, live.radius, leaf, lane, live.hits, live.components.usage)
-    live.slots.counts[leaf, lane] = count = weight_in(live.hits, found, live.slots.weights, live.min_samples)
+    live.slots.counts[leaf, lane] = count = weight_in(live.hits, found, live.slots, live.min_samples)
     return found, count >= live.min_samples
 
 

@@ -31,7 +31,7 @@ def _search(
         for lane in lanes_of(filled):
             clear(lists, lane)
             bounds[lane] = np.inf
-        home = leaf if same else closest_leaf(tree, norm, block, first_lane(filled), gaps)
+        home = leaf if same else closest_leaf(tree, norm, block, first_lane(filled))
         top = push(stack, push_ancestors(stack, tree, home, filled, False), home, filled, ALL_LANES)
         while top:
             top, node, rows, lanes = pop(stack, top)
