@@ -18,12 +18,28 @@ _HOMES = {
     "IncrementalDBSCAN": "stream.incremental",
     "Update": "stream.incremental",
     "Event": "stream.lineage",
+    "AdaptiveDBSCAN": "batch.adaptive",
+    "OutlierRanker": "outliers",
+    "Canopy": "stream.canopy",
+    "AMFIDBSCAN": "stream.amf_idbscan",
+    "IDBSCAN": "stream.idbscan",
+    "DMDBSCAN": "batch.dmdbscan",
+    "VMDBSCAN": "batch.vmdbscan",
+    "EINCKM": "stream.einckm",
+    "EDDS": "stream.edds",
+    "ODED": "stream.oded",
+    "TableEncoder": "table.encoder",
+    "summarize": "table.summary",
+    "save": "checkpoint",
+    "load": "checkpoint",
     "read_table": "table",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "scores"]
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("scores", "distributed"):
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -17,6 +17,7 @@ from ..engine.metrics import BORDERS, METRICS, check_choice, check_count, check_
 from ..engine.radius import knee, suggest_eps
 from ..engine.weights import exact_weights
 from ..validation import as_rows, check_some_weight, is_auto, threads_for, unchanged_on_error
+from .sparse_rows import pack_rows, unpack_rows
 
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev"}
 _MINKOWSKI = {None: "euclidean", 2: "euclidean", 1: "manhattan", math.inf: "chebyshev"}
@@ -137,15 +138,42 @@ class DBSCAN(ClusterMixin, BaseEstimator):
             core_rows, self.labels_.take(cores, mode="clip"), self.eps_, metric, self.border
         )
 
-    def _fit_general(self, X: Any, weights: Floats | None) -> None:
+    def _general(self, X: Any, count: int) -> Any:
         from .general import GeneralMetric
 
         options = {name: getattr(self, name) for name in ("metric", "metric_params", "algorithm", "leaf_size", "p")}
-        self._predictor = general = GeneralMetric(X, **options, n_jobs=self.n_jobs)
+        return GeneralMetric(X, count, **options, n_jobs=self.n_jobs)
+
+    def _fit_general(self, X: Any, weights: Floats | None) -> None:
+        if self.metric == "precomputed" and X.shape[0] != X.shape[1]:
+            raise ValueError(f"Precomputed distances must be a square matrix, but the shape is {X.shape}.")
+        self._predictor = general = self._general(None if self.metric == "precomputed" else X, X.shape[0])
         self.eps_ = knee(general.kth_distances(X, self.min_samples)) if is_auto(self.eps) else float(self.eps)
         self.labels_, is_core = general.cluster(X, self.eps_, self.min_samples, weights, self.border == "nearest")
         self.core_sample_indices_ = cores = is_core.nonzero()[0]
         self.components_ = _rows_at(X, cores)
+
+    def _export(self) -> dict[str, Any]:
+        if "labels_" not in self.__dict__:
+            return {}
+        state = {"eps": self.eps_, "labels": self.labels_, "cores": self.core_sample_indices_}
+        if isinstance(self._predictor, Predictor):
+            return state | {"components": pack_rows(self.components_), "tuned_metric": self._predictor.space.metric}
+        return state | {"components": pack_rows(self.components_), "rows": pack_rows(self._predictor.rows)}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        if not state:
+            return
+        check_density(state["eps"], self.min_samples)
+        self.eps_, self.labels_, self.core_sample_indices_ = state["eps"], state["labels"], state["cores"]
+        self.components_, clusters = unpack_rows(state["components"]), self.labels_[self.core_sample_indices_]
+        if "tuned_metric" in state:
+            self._predictor = Predictor(
+                _dense(self.components_), clusters, self.eps_, state["tuned_metric"], self.border
+            )
+        else:
+            self._predictor = self._general(unpack_rows(state["rows"]), len(self.labels_))
+            self._predictor.remember(self.core_sample_indices_, clusters, self.eps_, self.border == "nearest")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -20,15 +20,11 @@ SMALLEST_CHUNK = 32
 class GeneralMetric:
     """Any metric of scikit-learn's, a callable, or "precomputed", with the options of `NearestNeighbors`."""
 
-    def __init__(self, X: Any, **options: Any) -> None:
-        self.search: Any = None
-        self.count = X.shape[0]
-        if options["metric"] != "precomputed":
-            self.search = NearestNeighbors(**options).fit(X.astype(np.float64))
-        elif X.shape[0] != X.shape[1]:
-            raise ValueError(f"Precomputed distances must be a square matrix, but the shape is {X.shape}.")
-        has_coordinates = self.search is not None and not sparse.issparse(X)
-        self.ranks = np.argsort(np.lexsort(X.T[::-1])) if has_coordinates else np.arange(self.count)
+    def __init__(self, X: Any, count: int, **options: Any) -> None:
+        """`X` is None if the distances among the `count` rows are precomputed."""
+        self.rows, self.count = None if X is None else X.astype(np.float64), count
+        self.search: Any = None if X is None else NearestNeighbors(**options).fit(self.rows)
+        self.ranks = np.argsort(np.lexsort(X.T[::-1])) if isinstance(X, np.ndarray) else np.arange(count)
 
     def kth_distances(self, X: Any, k: int) -> Floats:
         search = self.search or NearestNeighbors(metric="precomputed").fit(X)
@@ -42,8 +38,12 @@ class GeneralMetric:
                 yield Edges(chunk, chunk, np.zeros(len(chunk)))
 
         result = cluster_graph(self.count, edges_of, min_samples, weights, self.ranks if nearest else None)
-        self.eps, self.nearest, self.clusters = eps, nearest, np.where(result.is_core, result.labels, -1)
+        self.remember(np.flatnonzero(result.is_core), result.labels[result.is_core], eps, nearest)
         return result
+
+    def remember(self, cores: Ints, clusters: Ints, eps: float, nearest: bool) -> None:
+        self.eps, self.nearest, self.clusters = eps, nearest, np.full(self.count, -1)
+        self.clusters[cores] = clusters
 
     def predict(self, X: Any, threads: int | None = None) -> Ints:
         chunks = (edges for edges, _ in self._edges(X, np.arange(X.shape[0]), self.eps))

@@ -52,6 +52,8 @@ class Predictor:
     """Labels new rows as border rows of the given cores. The index is built on first use."""
 
     def __init__(self, cores: NDArray[Any], clusters: Ints, eps: float, metric: str, border: str) -> None:
+        if cores.ndim != 2 or clusters.shape != (len(cores),):
+            raise ValueError("There must be one cluster for each core row.")
         self.cores, self.clusters, self.space, self.nearest = cores, clusters, Space(metric, eps), border == "nearest"
         self._index: Any = None
 

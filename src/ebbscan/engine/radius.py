@@ -18,6 +18,11 @@ def knee(values: Floats) -> float:
     return float(ordered[np.argmax(np.linspace(0, 1, len(ordered)) - (ordered - ordered[0]) / spread)])
 
 
-def suggest_eps(rows: NDArray[Any], min_samples: int, metric: str = "euclidean", threads: int | None = None) -> float:
+def knee_eps(rows: NDArray[Any], min_samples: int, metric: str = "euclidean", threads: int | None = None) -> float:
     """The knee of each row's distance to its `min_samples`-th nearest row, itself included."""
     return knee(kth_distances(rows, min_samples, metric, threads))
+
+
+def suggest_eps(rows: NDArray[Any], min_samples: int, metric: str = "euclidean", threads: int | None = None) -> float:
+    """The radius that `eps="auto"` stands for."""
+    return knee_eps(rows, min_samples, metric, threads)
