@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
@@ -28,12 +28,16 @@ class Space:
         Latitude and longitude columns in degrees, as in lat,lon. Then eps is in metres.
     metric
         euclidean (the default), manhattan, chebyshev, cosine, haversine (radians) or geo.
+    scale
+        Encode all columns first, categories and dates too: robust, or range for 0 to 1. With none, or by
+        default when eps is given, number columns are used as they are.
     """
 
     columns: _Names = ()
     ignore: _Names = ()
     geo: str | None = None
     metric: str | None = None
+    scale: Literal["robust", "range", "none"] | None = None
 
     def choose_metric(self) -> str:
         from ebbscan.engine.metrics import METRICS
@@ -44,6 +48,8 @@ class Space:
         if self.geo is not None and (self.columns or metric != "geo"):
             other = "--columns" if self.columns else f"--metric {metric}"
             raise ValueError(f"--geo sets both the columns and the metric, so it cannot go with {other}; drop one.")
+        if self.scale not in (None, "none") and metric in ("geo", "haversine"):
+            raise ValueError("--scale would distort latitude and longitude, which need no scaling; drop it.")
         return metric
 
     def locate(self, table: "Table") -> "Points":
