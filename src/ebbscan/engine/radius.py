@@ -1,12 +1,22 @@
 """Chooses a radius from the data."""
 
+import sys
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from .adaptive.agreement import Problem, best_radius
+from .adaptive.cluster import label_sites
+from .adaptive.graph import NEIGHBOURS, neighbour_graph
+from .adaptive.sites import find_sites
 from .arrays import Floats
+from .crew import Crew
+from .distance import EUCLIDEAN
+from .metrics import check_count
 from .neighbours import kth_distances
+from .space import Space
+from .weights import exact_weights
 
 
 def knee(values: Floats) -> float:
@@ -23,6 +33,28 @@ def knee_eps(rows: NDArray[Any], min_samples: int, metric: str = "euclidean", th
     return knee(kth_distances(rows, min_samples, metric, threads))
 
 
-def suggest_eps(rows: NDArray[Any], min_samples: int, metric: str = "euclidean", threads: int | None = None) -> float:
-    """The radius that `eps="auto"` stands for."""
-    return knee_eps(rows, min_samples, metric, threads)
+def suggest_eps(
+    rows: NDArray[Any],
+    min_samples: int,
+    metric: str = "euclidean",
+    threads: int | None = None,
+    weights: ArrayLike | None = None,
+) -> float:
+    """The radius that `eps="auto"` stands for: that at which DBSCAN agrees best with adaptive clustering.
+
+    A row counts as often as its weight, and not at all if that is not positive. With one distinct row, or fewer
+    rows than `min_samples`, every radius gives the same labels and the answer is 1.
+    """
+    check_count("min_samples", min_samples)
+    space, exact = Space(metric), None if weights is None else exact_weights(weights, len(rows), min_samples)
+    norm = space.radius.norm
+    with Crew(rows.size + NEIGHBOURS * len(rows), threads) as crew:
+        sites = find_sites(rows, space, exact, crew)
+        if len(sites.copies) < 2 or sites.copies.sum() < min_samples:
+            return 1.0
+        graph = neighbour_graph(sites.points, norm, crew)
+        target = label_sites(sites, norm, graph, None, crew)[0]
+        length = best_radius(Problem(sites.points, sites.copies, graph, target, float(min_samples)), norm, crew)
+    with np.errstate(over="ignore"):
+        length = float(np.clip(np.ldexp(length, sites.exponent), sys.float_info.min, sys.float_info.max))
+    return length if metric == "euclidean" or norm != EUCLIDEAN else float(space.distance_of(np.square(length)))
