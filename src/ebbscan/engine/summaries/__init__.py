@@ -1,0 +1,1 @@
+"""Kernels for the stream methods that keep a summary of their rows."""
