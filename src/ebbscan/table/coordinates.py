@@ -19,7 +19,7 @@ def check_coordinates(points: Points, in_degrees: bool) -> None:
         )
     first, second = points.used
     swap = f"{'--geo' if in_degrees else '--columns'} {second},{first}"
-    if _axis(first) == "longitude" or _axis(second) == "latitude":
+    if axis_of(first) == "longitude" or axis_of(second) == "latitude":
         raise ValueError(f"Latitude comes first, but the columns are {first!r} and then {second!r}; use {swap}.")
     if not in_degrees:
         return
@@ -33,7 +33,8 @@ def check_coordinates(points: Points, in_degrees: bool) -> None:
             )
 
 
-def _axis(name: str) -> str | None:
+def axis_of(name: str) -> str | None:
+    """Whether a name says "latitude" or "longitude"."""
     words = fold(re.sub(r"(?<=[a-z])(?=[A-Z0-9])", " ", name))
     is_latitude, is_longitude = bool(_LATITUDE.search(words)), bool(_LONGITUDE.search(words))
     if is_latitude == is_longitude:

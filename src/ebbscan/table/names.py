@@ -11,6 +11,11 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
+def words_of(name: str) -> str:
+    """Fold a name, also parting the words of `orderID` and `order.id`."""
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|\.(?=\w)", " ", name))
+
+
 def unique_names(header: Iterable[str]) -> list[str]:
     """Name blank columns by position and number the repeats.
 

@@ -48,6 +48,11 @@ class Table:
             return dict.fromkeys(self.columns, self.decimal)
         return choose_decimal_marks(self.frame, self.separator)
 
+    @cached_property
+    def parsed(self) -> dict[object, pl.Series]:
+        """Columns already read as values, so that encoding, summaries and reasons parse each once."""
+        return {}
+
     def numbers(self, name: str) -> NumberColumn | None:
         """Read one column as numbers, or return None if it holds something else."""
         name = find_column(name, self.columns)
