@@ -1,0 +1,59 @@
+"""Cluster a Parquet table larger than the workers' memory, from a client in a process of its own."""
+
+import io
+import json
+import math
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.workloads import uniform
+
+EPS, MIN_SAMPLES = 1.3, 5
+FILE_ROWS, CARRIED_COLUMNS = 500_000, 4
+
+
+class Counts(NamedTuple):
+    rows: int
+    clusters: int
+    noise: int
+
+
+def write_tiles(folder: Path, rows: int, seed: int) -> Counts:
+    """Write copies of one tile side by side, so that the right counts are known. Every file has rows of every tile."""
+    import polars as pl
+
+    from ebbscan.engine.dbscan import cluster
+
+    tile = np.round(uniform(min(rows, FILE_ROWS), 2, seed) * 2**20) / 2**20  # so that shifting is exact
+    tiles, rng = rows // len(tile), np.random.default_rng(seed)
+    corners = np.c_[np.divmod(np.arange(tiles), math.isqrt(tiles))] * math.ceil(tile.max() + 1.5 * EPS)
+    for number, share in enumerate(np.array_split(tile, tiles)):
+        points = (share[:, None] + corners).reshape(-1, 2)
+        carried = {f"value_{column}": rng.random(len(points)) for column in range(CARRIED_COLUMNS)}
+        frame = pl.DataFrame({"x": points[:, 0], "y": points[:, 1], **carried})
+        frame.write_parquet(folder / f"part-{number}.parquet", compression="uncompressed")
+    labels = cluster(tile, EPS, MIN_SAMPLES).labels
+    return Counts(tiles * len(tile), tiles * (int(labels.max()) + 1), tiles * int((labels < 0).sum()))
+
+
+def run_client(source: Path, output: Path, scheduler: str) -> tuple[Counts, int]:
+    """The counts in the command's summary, and its peak memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_command, str(source), str(output), scheduler).result()
+
+
+def _command(source: str, output: str, scheduler: str) -> tuple[Counts, int]:
+    from ebbscan.cli.cluster_distributed import run
+    from ebbscan.cli.options import Output, Reading, Space
+
+    options = {"space": Space(columns=("x", "y")), "out": Output(output=output, json=True), "reading": Reading()}
+    with redirect_stdout(io.StringIO()) as printed:
+        run(source, scheduler=scheduler, eps=EPS, min_samples=MIN_SAMPLES, **options)
+    summary = json.loads(printed.getvalue())
+    kilobytes = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    return Counts(*(summary[name] for name in Counts._fields)), int(kilobytes) * 1024

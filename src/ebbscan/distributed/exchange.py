@@ -1,0 +1,45 @@
+"""Delivers parcels from many senders to many receivers."""
+
+import pickle
+from typing import Any
+
+import dask
+from dask import delayed
+from dask.delayed import Delayed
+
+from .steps import Outbox, Parcel
+
+MOST_DIRECT_PARCELS = 1024
+
+
+def exchange_directly(outboxes: list[Delayed], receivers: int) -> list[Any]:
+    """Each receiver's parcels, by a task per pair. It copies least, but suits only few chunks and parts."""
+    return [
+        delayed(_present)([delayed(dict.get)(outbox, receiver) for outbox in outboxes]) for receiver in range(receivers)
+    ]
+
+
+def exchange_by_shuffle(outboxes: list[Delayed], receivers: int) -> list[Any]:
+    """Each receiver's parcels, by Dask's peer-to-peer shuffle, which buffers on disk and has no task per pair."""
+    import dask.dataframe as dd
+
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_delayed([delayed(_pack)(outbox) for outbox in outboxes], meta=_pack({}), verify_meta=False)
+        shuffled = frame.set_index("receiver", divisions=list(range(receivers + 1)), shuffle_method="p2p")
+        return [delayed(_unpack)(inbox) for inbox in shuffled.to_delayed()]
+
+
+def _present(parcels: list[Parcel | None]) -> list[Parcel]:
+    return [parcel for parcel in parcels if parcel is not None]
+
+
+def _pack(outbox: Outbox) -> Any:
+    """A frame with one row per parcel, so that the shuffle sorts a few rows instead of millions."""
+    import pandas as pd
+
+    packed = pd.Series([pickle.dumps(parcel, protocol=5) for parcel in outbox.values()], dtype=object)
+    return pd.DataFrame({"receiver": pd.Series(list(outbox), dtype="int64"), "parcel": packed})
+
+
+def _unpack(inbox: Any) -> list[Parcel]:
+    return [pickle.loads(parcel) for parcel in inbox["parcel"]]

@@ -1,0 +1,1 @@
+"""Kernels for clustering a table in spatial parts and putting the results together."""
