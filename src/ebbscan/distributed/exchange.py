@@ -14,9 +14,8 @@ MOST_DIRECT_PARCELS = 1024
 
 def exchange_directly(outboxes: list[Delayed], receivers: int) -> list[Any]:
     """Each receiver's parcels, by a task per pair. It copies least, but suits only few chunks and parts."""
-    return [
-        delayed(_present)([delayed(dict.get)(outbox, receiver) for outbox in outboxes]) for receiver in range(receivers)
-    ]
+    # The receiver itself depends on the parcels, so that the scheduler weighs its work when it places them.
+    return [[delayed(dict.get)(outbox, receiver) for outbox in outboxes] for receiver in range(receivers)]
 
 
 def exchange_by_shuffle(outboxes: list[Delayed], receivers: int) -> list[Any]:
@@ -27,10 +26,6 @@ def exchange_by_shuffle(outboxes: list[Delayed], receivers: int) -> list[Any]:
         frame = dd.from_delayed([delayed(_pack)(outbox) for outbox in outboxes], meta=_pack({}), verify_meta=False)
         shuffled = frame.set_index("receiver", divisions=list(range(receivers + 1)), shuffle_method="p2p")
         return [delayed(_unpack)(inbox) for inbox in shuffled.to_delayed()]
-
-
-def _present(parcels: list[Parcel | None]) -> list[Parcel]:
-    return [parcel for parcel in parcels if parcel is not None]
 
 
 def _pack(outbox: Outbox) -> Any:

@@ -34,7 +34,7 @@ class Piece(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """What the first usable piece holds, and so what every other must."""
+    """What an early piece holds, and so what every other must."""
 
     names: list[str]
     used: list[str]
@@ -83,18 +83,21 @@ class Reader:
     locate: Callable[[Table], Points]
 
     def choose_columns(self, pieces: list[Piece]) -> Columns:
-        """Go by the first of `pieces` that has a usable row."""
-        with _naming(pieces[0]):
-            table = self._read(pieces[0])
-        try:
-            with _naming(pieces[0]):
-                points = self.locate(table)
-        except ValueError:
-            if len(pieces) == 1 or not any(_gaps(cells).all() for cells in table.frame):
-                raise
-            return self.choose_columns(pieces[1:])
-        # The last note of a piece with gaps counts them, which only makes sense for the whole table.
-        return Columns(table.columns, points.used, table.notes + points.notes[: None if points.complete.all() else -1])
+        """Go by the first of `pieces` in which no column is all gaps, or else by the one with most usable columns."""
+        choices, errors = [], []
+        for piece in pieces:
+            with _naming(piece):
+                table = self._read(piece)
+            try:
+                with _naming(piece):
+                    choices.append(self._columns_of(table))
+            except ValueError as error:
+                errors.append(error)
+            if not any(_gaps(cells).all() for cells in table.frame):
+                break
+        if not choices:
+            raise errors[-1]
+        return max(choices, key=lambda columns: len(columns.used))
 
     def load(self, piece: Piece, columns: Columns) -> tuple[Table, Points]:
         with _naming(piece):
@@ -115,6 +118,11 @@ class Reader:
 
     def load_rows(self, piece: Piece, columns: Columns) -> np.ndarray:
         return self.load(piece, columns)[1].values
+
+    def _columns_of(self, table: Table) -> Columns:
+        points = self.locate(table)
+        # The last note of a piece with gaps counts them, which only makes sense for the whole table.
+        return Columns(table.columns, points.used, table.notes + points.notes[: None if points.complete.all() else -1])
 
     def _read(self, piece: Piece) -> Table:
         if piece.rows is None:

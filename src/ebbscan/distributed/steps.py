@@ -27,6 +27,7 @@ class Parcel(NamedTuple):
 
 
 Outbox = dict[int, Parcel]  # by receiver
+Inbox = list[Parcel | None]  # None from a sender that had nothing for this receiver
 
 
 def survey(rows: Rows, chunk: int, space: Space, cells_wanted: int) -> Sample:
@@ -53,14 +54,14 @@ def send_rows(rows: Rows, chunk: int, leaders: Indices | None, plan: Plan) -> Ou
     }
 
 
-def cluster_part(parcels: list[Parcel], part: int, plan: Plan) -> tuple[Outbox, Ints]:
+def cluster_part(inbox: Inbox, part: int, plan: Plan) -> tuple[Outbox, Ints]:
     """The replies to the chunks, and the table row of each fragment's first core.
 
     A halo row may lack neighbours here, but one that is core here is core in the whole table.
     """
+    parcels = sorted(filter(None, inbox), key=lambda parcel: parcel.sender)  # the rows then have the table's order
     if not parcels:
         return {}, np.empty(0, np.int64)
-    parcels = sorted(parcels, key=lambda parcel: parcel.sender)  # so that the rows are in the table's order
     entries = np.concatenate([parcel.rows for parcel in parcels])
     rows = np.concatenate([parcel.values for parcel in parcels])
     clustering = cluster(rows, plan.space.eps, plan.min_samples, plan.space.metric, border="nearest", threads=1)
@@ -78,13 +79,13 @@ def first_fragments(counts: list[int]) -> Ints:
     return np.cumsum([0, *counts])
 
 
-def collect(replies: list[Parcel], size: int, leaders: Indices | None, bases: Ints) -> tuple[Indices, Indices]:
+def collect(inbox: Inbox, size: int, leaders: Indices | None, bases: Ints) -> tuple[Indices, Indices]:
     """Each row's fragment, and the seams: the distinct pairs of fragments that share a core row of this chunk."""
     fragments, seams = np.full(size, -1, np.int32), [np.empty(0, np.int64)]
     # Arrays that crossed the network may be read-only, which would compile the kernel a second time.
-    for part, entries, marks in replies:
+    for part, entries, marks in filter(None, inbox):
         place_owned(_read_only(entries), _read_only(marks), bases[part], fragments)
-    for part, entries, marks in replies:
+    for part, entries, marks in filter(None, inbox):
         shared = np.flatnonzero((entries < 0) & (marks >= 0))
         seams.append((marks[shared].astype(np.int64) + bases[part]) << 32 | fragments[~entries[shared]])
     if leaders is not None:
