@@ -1,0 +1,46 @@
+"""`ebbscan labels`: every live row's cluster now."""
+
+from typing import TYPE_CHECKING
+
+from ebbscan.cli.options import Output
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ebbscan.cli.streaming.state import State
+
+_OUTPUT = Output()
+
+
+def labels(*, state: str, out: Output = _OUTPUT) -> None:
+    """Write the id and the cluster of every live row, oldest first; by default as CSV on standard output.
+
+    Parameters
+    ----------
+    state
+        The file that stream or cluster --state wrote. It may be read while a stream is running.
+    """
+    import polars as pl
+
+    from ebbscan.cli.streaming.answers import answer
+    from ebbscan.cli.streaming.state import State
+    from ebbscan.table import Table
+
+    out.check(state)
+    saved = State.open(state)
+    ids, clusters = _ids_and_labels(saved)
+    cells = pl.Series("id", list(map(str, ids)), pl.String) if ids.dtype == object else pl.Series("id", ids)
+    answer(Table(cells.to_frame()), clusters, out, used=saved.recipe.used if saved.recipe else [])
+
+
+def _ids_and_labels(state: "State") -> tuple["np.ndarray", "np.ndarray"]:
+    import numpy as np
+
+    from ebbscan.cli.streaming.learners import with_row_ids
+
+    model = state.model
+    is_one_fit = state.is_whole_table or not hasattr(model, "partial_fit")
+    if is_one_fit and not hasattr(model, "ids_") and hasattr(model, "labels_"):
+        gaps = np.asarray(state.gaps, np.int64)
+        return np.delete(np.arange(len(model.labels_) + len(gaps)), gaps), model.labels_
+    return with_row_ids(model, "labels").ids_, model.labels_

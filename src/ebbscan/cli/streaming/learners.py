@@ -1,0 +1,167 @@
+"""What the commands need of a model, whichever method it is."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ebbscan.cli.streaming.batches import Limits
+from ebbscan.cli.streaming.settings import WARM_UP_ROWS
+from ebbscan.stream.clock import as_age, check_gaps, is_duration
+from ebbscan.stream.incremental import IncrementalDBSCAN
+from ebbscan.stream.lineage import Event
+from ebbscan.stream.rounds.base import RoundClusterer
+
+
+class Lesson(NamedTuple):
+    """What learning one batch gave."""
+
+    labels: np.ndarray
+    events: list[Event]
+    late: int = 0  # rows that were too old for the window on arrival
+    outliers: np.ndarray = np.empty(0, np.int64)  # the ids of rows that will now never join a cluster
+
+
+class Learner:
+    """Any estimator with `partial_fit`. It keeps summaries, or rows that have no ids."""
+
+    default_batch = 500
+    window: int | None = None
+
+    def __init__(self, model: Any) -> None:
+        if not hasattr(model, "partial_fit"):
+            raise ValueError(
+                f"{type(model).__name__} clusters a whole table at once and cannot take more rows; "
+                "stream with another --method, into a new state."
+            )
+        self.model = model
+
+    @property
+    def age(self) -> Any:
+        """How long the model remembers by the clock, if it does."""
+        return None
+
+    @property
+    def span(self) -> float | None:
+        """`age` in the unit of the rows' times."""
+        return None if self.age is None else as_age("The age", self.age)
+
+    @property
+    def is_dated(self) -> bool:
+        return is_duration(self.age)
+
+    @property
+    def is_new(self) -> bool:
+        return not hasattr(self.model, "n_features_in_")
+
+    @property
+    def chooses_parameters(self) -> bool:
+        return any(isinstance(value, str) and value == "auto" for value in self.model.get_params().values())
+
+    def warm_up_limits(self) -> Limits:
+        """The first batch, from which automatic parameters are chosen."""
+        return Limits(WARM_UP_ROWS, None)
+
+    def learn(
+        self, values: np.ndarray, ids: np.ndarray, times: np.ndarray, newest: float, *, allow_gaps: bool
+    ) -> Lesson:
+        self.model.partial_fit(values)
+        return Lesson(self.model.predict(values), list(getattr(self.model, "events_", ())))
+
+    def live_rows(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The values and labels of the rows that the model holds, if it holds rows."""
+        return None
+
+    def cluster_count(self) -> int:
+        labels = getattr(self.model, "labels_", np.empty(0))
+        return len(np.unique(labels[labels >= 0]))
+
+    def progress(self) -> tuple[int, float | None]:
+        """The next default id and the latest time, for a model that was saved from Python."""
+        return 0, None
+
+    def _clock(self, times: np.ndarray) -> np.ndarray | None:
+        if self.age is None:
+            return None
+        return times.astype(np.int64).view("datetime64[us]") if self.is_dated else times
+
+
+class WindowLearner(Learner):
+    """IncrementalDBSCAN, which knows each live row by its id."""
+
+    default_batch = 10_000
+
+    def __init__(self, model: IncrementalDBSCAN) -> None:
+        super().__init__(model)
+        model.labels_of()  # refuses bad parameters before any input is read
+        self.window = model.window
+
+    @property
+    def age(self) -> Any:
+        return self.model.max_age
+
+    def learn(
+        self, values: np.ndarray, ids: np.ndarray, times: np.ndarray, newest: float, *, allow_gaps: bool
+    ) -> Lesson:
+        update = self.model.insert(values, ids, self._clock(times), replace=True, allow_gaps=allow_gaps)
+        late = np.count_nonzero(times <= max(newest, times.max()) - self.span) if self.span else 0
+        return Lesson(update.labels, update.events, int(late))
+
+    def warm_up_limits(self) -> Limits:
+        return Limits(min(WARM_UP_ROWS, self.window or WARM_UP_ROWS), self.span and 0.9 * self.span)  # all stay live
+
+    def live_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.model._export().get("rows", np.empty((0, 0))), self.model.labels_
+
+    def progress(self) -> tuple[int, float | None]:
+        saved = self.model._export()
+        return saved.get("next_id", 0), saved.get("newest")
+
+
+class RoundLearner(Learner):
+    """ODED, EINCKM and EDDS, which learn in rounds and give up on outliers after a while."""
+
+    def __init__(self, model: RoundClusterer, has_times: bool) -> None:
+        super().__init__(model)
+        model._check_parameters()
+        self.has_times = has_times
+
+    @property
+    def age(self) -> Any:
+        lifetime = self.model.lifetime
+        is_number = isinstance(lifetime, int | float) and lifetime < math.inf
+        return lifetime if is_duration(lifetime) or (is_number and self.has_times) else None
+
+    def learn(
+        self, values: np.ndarray, ids: np.ndarray, times: np.ndarray, newest: float, *, allow_gaps: bool
+    ) -> Lesson:
+        if self.span and not allow_gaps:
+            check_gaps(times, newest, self.span, dated=self.is_dated)
+        is_first = self.is_new
+        # The model's clock cannot run backwards, so a late row counts as arriving now.
+        self.model.partial_fit(values, time=self._clock(np.maximum(times, newest)), ids=ids)
+        if is_first and len(self.model.waiting_ids_):
+            self.model.flush()
+        return Lesson(self.model.labels_, self.model.events_, outliers=self.model.outliers_)
+
+    def cluster_count(self) -> int:
+        return 0 if self.is_new else self.model.n_clusters_
+
+    def progress(self) -> tuple[int, float | None]:
+        stream = self.model._current()
+        return stream.arrivals, stream.clock.newest
+
+
+def learner_for(model: Any, *, has_times: bool) -> Learner:
+    if isinstance(model, RoundClusterer):
+        return RoundLearner(model, has_times)
+    return WindowLearner(model) if isinstance(model, IncrementalDBSCAN) else Learner(model)
+
+
+def with_row_ids(model: Any, command: str) -> IncrementalDBSCAN:
+    if not isinstance(model, IncrementalDBSCAN):
+        raise ValueError(
+            f"The state holds {type(model).__name__}, which keeps no rows by id, so {command} cannot work on it; "
+            "label rows with predict instead."
+        )
+    return model

@@ -1,0 +1,155 @@
+"""The options of `stream` that a state remembers: they start a new state, or must agree with an old one."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+
+import ebbscan
+from ebbscan.cli.methods import METHODS, build_method, method_name, parameters_of
+from ebbscan.cli.options import Space, _split_names
+from ebbscan.cli.streaming.recipe import Recipe, holds_numbers, holds_values
+from ebbscan.table import Table
+from ebbscan.table.names import find_column, fold, list_names
+
+WARM_UP_ROWS = 1000
+
+_SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600}
+_SECONDS |= {"hour": 3600, "d": 86_400, "day": 86_400, "w": 604_800, "week": 604_800}
+
+
+def parse_age(option: str, text: str) -> float | timedelta:
+    """A plain number, or a duration.
+
+    >>> parse_age("--max-age", "250"), str(parse_age("--max-age", "1h 30min"))
+    (250, '1:30:00')
+    """
+    try:
+        if not re.fullmatch(r"(?:[\d.]+ ?[a-zA-Z]+ ?)+", text) or "M" in text:  # M could be months
+            age: Any = int(text) if text.isdecimal() else float(text)
+        else:
+            parts = re.findall(r"([\d.]+) ?([a-z]+)", text.lower())
+            age = timedelta(
+                seconds=sum(float(n) * (_SECONDS.get(u) or _SECONDS[u.removesuffix("s")]) for n, u in parts)
+            )
+        if age > 0 * age:
+            return age
+    except (ValueError, KeyError, OverflowError):
+        pass
+    raise ValueError(f"{option} takes a positive number, or a duration such as 30s, 15min, 2h or 7d, not {text!r}.")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None, or nothing, stands for an option that was left out."""
+
+    method: str | None
+    parameters: dict[str, Any]  # the model's, by its own names
+    space: Space
+    time: str | None
+    id: str | None
+
+    def new_model(self) -> Any:
+        name = method_name(self.method or "incremental")
+        name = "incremental" if name == "dbscan" else name
+        for parameter in {"window", "max_age", "lifetime"} & self.parameters.keys() - set(parameters_of(name)):
+            raise ValueError(f"The method {name} takes no {_option(parameter)}; drop it or choose another --method.")
+        common = {name: self.parameters.get(name) for name in ("eps", "min_samples")}
+        others = {name: value for name, value in self.parameters.items() if name not in common}
+        return build_method(name, **common, metric=self.space.choose_metric(), settings=others)
+
+    def check_model(self, model: Any) -> None:
+        """Refuse an option that differs from the one that the saved model has."""
+        name = next((name for name, kind in METHODS.items() if kind == type(model).__name__), type(model).__name__)
+        if self.method and method_name(self.method) not in (name, name.replace("incremental", "dbscan")):
+            raise _conflict("--method", name, self.method)
+        saved, given = {"metric": "euclidean"} | model.get_params(), dict(self.parameters)
+        if self.space.metric or self.space.geo:
+            given["metric"] = self.space.choose_metric()
+        for parameter, value in given.items():
+            if not np.array_equal(saved.get(parameter), value):
+                raise _conflict(_option(parameter), saved.get(parameter), value)
+
+    def check_recipe(self, recipe: Recipe) -> None:
+        for option, saved, given in ("--time", recipe.time, self.time), ("--id", recipe.id, self.id):
+            if given is not None and fold(given) != fold(saved or ""):
+                raise _conflict(option, saved, given)
+        used = [fold(name) for name in recipe.used]
+        ignored = _folded(self.space.ignore, used)
+        named = _folded((self.space.geo,) if self.space.geo else self.space.columns, used)
+        if (named and [name for name in named if name not in ignored] != used) or set(ignored) & set(used):
+            raise ValueError(
+                f"The state clusters on {list_names(recipe.used)}, which --columns, --geo or --ignore would change; "
+                "leave that option out, or use a new state."
+            )
+        scale = "none" if recipe.encoder is None else recipe.encoder.scale
+        if self.space.scale not in (None, scale):
+            raise _conflict("--scale", scale, self.space.scale)
+
+    def check_clock(self, age: Any) -> None:
+        if age is not None and self.time is None:
+            raise ValueError("Rows can age only if they have times; name the column with --time.")
+
+    def knows_columns(self, sample: Table) -> bool:
+        """Whether the first rows show which columns hold numbers."""
+        if self.space.columns or self.space.geo:
+            return True
+        left_out = _folded(self.space.ignore, [fold(name) for name in sample.columns])
+        return all(holds_values(cells) or fold(cells.name) in left_out for cells in sample.frame)
+
+    def new_recipe(
+        self, sample: Table, model: Any, *, is_dated: bool | None = None, date_format: str | None = None
+    ) -> tuple[Recipe, list[str]]:
+        time, id_ = (name and find_column(name, sample.columns) for name in (self.time, self.id))
+        space, metric = self.space, getattr(model, "metric", "euclidean")
+        if not (space.columns or space.geo):
+            space = replace(space, ignore=(*space.ignore, *filter(None, (time, id_))))
+            if hasattr(model, "feature_names_in_"):
+                space = replace(space, columns=tuple(model.feature_names_in_))
+        if scale := self._scale_for(sample, space, model):
+            columns, ignore = (_split_names(names, sample) for names in (space.columns, space.ignore))
+            encoder = ebbscan.TableEncoder(scale, date_format, columns=columns or None, ignore=ignore, timeline=False)
+            notes = [
+                f"Column {name!r}: {note}." for name, note in encoder.fit(sample).notes_.items() if name not in ignore
+            ]
+            opening = f"Columns were encoded (--scale {scale}) as the first {len(sample):,} rows suggested:"
+            return Recipe(encoder.used_, metric, time, id_, is_dated, encoder=encoder), [opening, *notes]
+        points = space.locate(sample)
+        if len(points.used) != getattr(model, "n_features_in_", len(points.used)):
+            raise ValueError(
+                f"The model has {model.n_features_in_} columns, but the table offers {list_names(points.used)}; "
+                "name the right ones with --columns."
+            )
+        notes = [note for note in points.notes if "with a gap" not in note]
+        return Recipe(points.used, metric, time, id_, is_dated), notes
+
+    def _scale_for(self, sample: Table, space: Space, model: Any) -> str | None:
+        """Unless told, encode only a table that is not plain numbers, and only if no radius gives it a unit."""
+        if hasattr(model, "n_features_in_") or space.scale == "none":
+            return None
+        if space.scale or "eps" in self.parameters or space.choose_metric() in ("geo", "haversine", "cosine"):
+            return space.scale
+        columns, ignore = (
+            {find_column(name, sample.columns) for name in _split_names(names, sample)}
+            for names in (space.columns, space.ignore)
+        )
+        chosen = (sample.frame[name] for name in (columns or set(sample.columns)) - ignore)
+        return None if all(holds_numbers(cells) or not holds_values(cells) for cells in chosen) else "robust"
+
+
+def _folded(values: tuple[str, ...], known: list[str]) -> list[str]:
+    return [fold(name) for value in values for name in ([value] if fold(value) in known else value.split(","))]
+
+
+def _option(parameter: str) -> str:
+    is_own = parameter in ("eps", "min_samples", "metric", "window", "max_age", "lifetime")
+    return f"--{parameter.replace('_', '-')}" if is_own else f"--set {parameter}"
+
+
+def _conflict(option: str, saved: object, given: object) -> ValueError:
+    had = f"no {option}" if saved is None else f"{option} {saved}"
+    return ValueError(
+        f"The state was made with {had}, not {option} {given}; leave that option out, or use a new state."
+    )

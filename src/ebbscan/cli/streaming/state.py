@@ -1,0 +1,96 @@
+"""A state file as the command line uses it: a model, how tables become its rows, and how far each file has got."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ebbscan.checkpoint import load_with_extras, save_with_extras
+from ebbscan.checkpoint.archive import damaged, remove_drafts
+from ebbscan.cli.streaming.recipe import Recipe
+
+Record = dict[str, Any]
+
+
+@dataclass
+class State:
+    """Every field but the first two is saved under its name, so the names are part of the file format."""
+
+    path: Path
+    model: Any
+    recipe: Recipe | None = None  # None until the first rows come, as in a model saved from Python
+    rows: int = 0  # taken so far, from all inputs; also the next default id
+    newest: float | None = None  # the latest time seen
+    batch: int | None = None
+    inputs: list[Record] = field(default_factory=list)
+    outputs: list[Record] = field(default_factory=list)
+    ranker: Any = None
+    next_ranking: int = 0  # the count of rows at which the ranker is fitted again
+    is_whole_table: bool = False  # made by `cluster`, and not changed since
+    gaps: Any = ()  # the positions of the rows that `cluster` left out
+
+    @classmethod
+    def open(cls, path: str) -> "State":
+        model, extras = load_with_extras(path)
+        saved = extras.get("command", {})
+        try:
+            return cls(Path(path), model, **saved | {"recipe": Recipe(**saved["recipe"]) if saved else None})
+        except (TypeError, KeyError) as error:
+            raise damaged(Path(path), error) from error
+
+    def save(self) -> None:
+        saved = {name: value for name, value in vars(self).items() if name not in ("path", "model")}
+        extras = {"command": saved | {"recipe": vars(self.recipe)}} if self.recipe else {}
+        save_with_extras(self.model, extras, self.path)
+
+    def record_of(self, path: str, records: list[Record]) -> Record:
+        """What is known of a file, added if it is new. It is found again if it stays put or moves with the state."""
+        absolute = Path(path).resolve()
+        try:
+            relative = os.path.relpath(absolute, self.path.resolve().parent)
+        except ValueError:  # another drive
+            relative = str(absolute)
+        names = {"path": str(absolute), "relative": relative}
+        for key, name in names.items():
+            for record in records:
+                if record[key] == name:
+                    record.update(names)
+                    return record
+        records.append(names)
+        return names
+
+
+@contextmanager
+def sole_writer(path: str) -> Iterator[None]:
+    """Hold the state's lock, which the system frees however the process ends."""
+    target = Path(path).resolve()
+    if target.is_dir():
+        raise ValueError(f"{path!r} is a folder; give the state a file name.")
+    if not target.parent.is_dir():
+        raise ValueError(f"The folder of {path!r} is missing; make it, or choose another for the state.")
+    lock = FileLock(f"{target}.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout as error:
+        raise ValueError(f"Another ebbscan is writing to the state {path!r}; wait for it or stop it.") from error
+    try:
+        remove_drafts(target)
+        yield
+    finally:
+        lock.release()
+
+
+def check_distinct_files(files: dict[str, str | None]) -> None:
+    """Refuse one file in two roles. Standard input and output are two files."""
+    seen: dict[object, str] = {}
+    for role, path in files.items():
+        if path is None or (path == "-" and role == "FILE"):
+            continue
+        exists = path != "-" and Path(path).exists()
+        identity = Path(path).stat()[1:3] if exists else Path(path).resolve()
+        if seen.setdefault(identity, role) != role:
+            raise ValueError(f"{seen[identity]} and {role} are both {path!r}; give each a file of its own.")

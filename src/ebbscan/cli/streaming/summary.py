@@ -1,0 +1,92 @@
+"""What a run of `stream` did, and how the clusters stand after it."""
+
+from typing import Any
+
+import numpy as np
+
+from ebbscan.cli.streaming.runner import Run, clock_of
+from ebbscan.report.terminal import _join, _printable, _profile_lines
+from ebbscan.table.names import count_of
+from ebbscan.table.profiles import profile_clusters
+
+_EVENT_KINDS = ("born", "split", "merged", "died")
+
+
+def summarize_run(run: Run) -> dict[str, Any]:
+    state, counts, live = run.state, run.counts, run.learner.live_rows()
+    used = state.recipe.used if state.recipe else []
+    values, labels = live or (np.empty((0, 0)), np.empty(0, np.int64))
+    profiles = _profiles(run, values, labels, used)
+    notes = list(run.notes)
+    if counts["late"]:
+        notes.append(
+            f"{count_of(counts['late'], 'row')} came too late for the time window and got -1; sort the input by time."
+        )
+    if counts["outliers"]:
+        where = f"{run.outliers_out.target} has their ids" if run.outliers_out else "--final-outliers lists them"
+        notes.append(f"{count_of(counts['outliers'], 'row')} left the pool without joining a cluster; {where}.")
+    if len(labels) and len(profiles) < 2 and not run.learner.chooses_parameters:
+        finding, remedy = (
+            ("there is only one cluster", "smaller") if profiles else ("every live row is noise", "larger")
+        )
+        notes.append(f"At this eps {finding}; if that is a surprise, try a {remedy} --eps with a new state.")
+    return {
+        "rows": counts["rows"],
+        "rows_with_gaps": counts["gaps"],
+        "late_rows": counts["late"],
+        "rows_before": run.source.known,
+        "total_rows": state.rows,
+        "live_rows": None if live is None else len(labels),
+        "clusters": run.learner.cluster_count(),
+        "noise": counts["noise"] if live is None else int(np.count_nonzero(labels < 0)),
+        "final_outliers": counts["outliers"],
+        "events": {kind: counts[kind] for kind in _EVENT_KINDS},
+        "time": clock_of(state),
+        "method": type(state.model).__name__,
+        "eps": None if run.learner.is_new else getattr(state.model, "eps_", None),
+        "min_samples": getattr(state.model, "min_samples", None),
+        "metric": getattr(state.model, "metric", "euclidean"),
+        "columns": run.columns,
+        "used": used,
+        "notes": notes,
+        "output": run.rows_out.target if run.rows_out else None,
+        "state": str(state.path),
+        "profiles": profiles,
+    }
+
+
+def _profiles(run: Run, values: np.ndarray, labels: np.ndarray, used: list[str]) -> list[Any]:
+    if run.state.recipe is None:
+        return []
+    if run.state.recipe.encoder is not None:  # encoded centres would mean nothing to the reader
+        ids, sizes = np.unique(labels[labels >= 0], return_counts=True)
+        return [{"cluster": int(ids[at]), "size": int(sizes[at])} for at in np.argsort(-sizes, kind="stable")]
+    ids, numbers = np.unique(np.append(labels, -1), return_inverse=True)
+    profiles = profile_clusters(values, numbers[:-1] - 1, used, is_geo=run.state.recipe.metric == "geo")
+    return [profile | {"cluster": int(ids[profile["cluster"] + 1])} for profile in profiles]
+
+
+def format_run(summary: dict[str, Any]) -> str:
+    gaps, before, live = summary["rows_with_gaps"], summary["rows_before"], summary["live_rows"]
+    added = f"Added {count_of(summary['rows'], 'row')}"
+    added += f" after the {before:,} taken before" if before else ""
+    added += f"; {gaps:,} got -1 for a gap" if gaps else ""
+    standing = count_of(summary["clusters"], "cluster")
+    if live is not None:
+        standing = f"{count_of(live, 'live row')}, {standing}, {count_of(summary['noise'], 'noise row')}"
+    unit = " metres" if summary["metric"] == "geo" else ""
+    settings = [summary["method"], *([f"eps {summary['eps']:g}{unit}"] if summary["eps"] else [])]
+    settings += [f"min-samples {summary['min_samples']}"] if summary["min_samples"] else []
+    lines = [
+        added,
+        f"Now:      {standing}" + (f", at {summary['time']}" if summary["time"] is not None else ""),
+        f"Events:   {', '.join(f'{count:,} {kind}' for kind, count in summary['events'].items())}",
+        f"Settings: {', '.join(settings)}, metric {summary['metric']}",
+        f"Used:     {_join(summary['used'])}",
+    ]
+    if summary["profiles"]:
+        has_centres = "extent" in summary["profiles"][0]
+        total = live or sum(profile["size"] for profile in summary["profiles"])
+        shown: Any = summary | {"rows": total, "used": summary["used"] if has_centres else []}
+        lines += ["", *_profile_lines(shown)]
+    return "\n".join(map(_printable, lines + ([""] if summary["notes"] else []) + summary["notes"]))

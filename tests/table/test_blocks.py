@@ -1,0 +1,53 @@
+import gzip
+
+import polars as pl
+import pytest
+
+from ebbscan.table import chunks, line_parser, read_table
+from ebbscan.table.blocks import read_blocks
+
+ROWS = "".join(f"{n},é{n},{n}.5\n" for n in range(60))
+PLAIN = "a,b,c\n" + ROWS
+TEXTS = {
+    "plain": PLAIN,
+    "no last line end": PLAIN[:-1],
+    "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "old mac": PLAIN.replace("\n", "\r"),
+    "report": f"Survey\n\na,b,c\n(m),(s),(kg)\n{ROWS}\n# a remark\n{ROWS}Total,,9\n",
+    "quotes": PLAIN + '1,"two\nlines, ""so""",3\n' * 9 + ROWS,
+    "stray quote": PLAIN + '1,5" disk,3\n' + ROWS,
+    "aligned": PLAIN.replace(",", "   "),
+    "no header": ROWS.replace("é", ""),
+}
+
+
+@pytest.fixture(autouse=True)
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 37)
+    monkeypatch.setattr(line_parser, "HEAD_CHARACTERS", 400)
+
+
+def rows_of(path, **options):
+    return pl.concat([block.table.frame for block in read_blocks(str(path), **options) if len(block.table)])
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_blocks_add_up_to_the_whole_table(tmp_path, name):
+    (path := tmp_path / "table").write_bytes(TEXTS[name].encode())
+    assert rows_of(path).equals(read_table(path).frame)
+
+
+def test_gzip_members_and_other_encodings(tmp_path):
+    data = PLAIN.encode("utf-16")
+    (path := tmp_path / "table").write_bytes(gzip.compress(data[:501]) + gzip.compress(data[501:]))
+    assert rows_of(path, encoding="utf-16").equals(read_table(path, "utf-16").frame)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(ValueError, match="cut short"):
+        rows_of(path, encoding="utf-16")
+
+
+@pytest.mark.parametrize("text", [PLAIN + "1,2\n" + ROWS, '{"a": 1}\n' * 61 + '{"a": \n{"a": 2}\n'])
+def test_a_bad_line_is_named_by_its_place_in_the_file(tmp_path, text):
+    (path := tmp_path / "table").write_text(text)
+    with pytest.raises(ValueError, match="Line 62 "):
+        rows_of(path)
