@@ -12,6 +12,7 @@ from oracle import brute_force_dbscan
 from samples import col, table
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.neighbors import kneighbors_graph
 
 from ebbscan import DBSCAN
 
@@ -176,10 +177,28 @@ def test_precomputed_distances_fit_and_predict():
     assert_array_equal(model.predict(cdist(new_rows, X)), expected.predict(new_rows))
 
 
-def test_a_very_sparse_matrix_stays_sparse():
-    X = table("lattice", 300, 2, R(3))
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+def test_a_very_sparse_matrix_stays_sparse_and_exact(offset):
+    X = table("lattice", 300, 2, R(3)) + offset
     wide = sparse.hstack([sparse.csr_array(X), sparse.csr_array((300, 10**7))], format="csr")
-    assert_array_equal(labels(wide, 1.1, 8), brute_force_dbscan(X, 1.1, 8, border="first")[0])
+    assert_array_equal(labels(wide, 1, 8), brute_force_dbscan(X, 1, 8, border="first")[0])
+
+
+@pytest.mark.parametrize("convert", [sparse.csr_array, lambda graph: np.where(graph.toarray() > 0, graph.toarray(), 9)])
+def test_distances_that_are_not_symmetric_are_followed_as_in_scikit_learn(convert):
+    D = convert(kneighbors_graph(R(0).random((400, 2)), 3, mode="distance"))
+    if not sparse.issparse(D):
+        np.fill_diagonal(D, 0)
+    expected = sklearn.cluster.DBSCAN(0.05, min_samples=3, metric="precomputed").fit_predict(D)
+    assert_array_equal(labels(D, 0.05, 3, metric="precomputed"), expected)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("metric", ["mahalanobis", "jaccard"])
+def test_metrics_that_depend_on_the_table_or_its_type(metric):
+    X = R(0).random((900, 12)) < 0.5 if metric == "jaccard" else R(0).random((900, 2)) * [1, 50]
+    expected = sklearn.cluster.DBSCAN(0.13, min_samples=4, metric=metric, algorithm="brute").fit_predict(X)
+    assert_array_equal(labels(X, 0.13, 4, metric=metric), expected)
 
 
 @pytest.mark.parametrize(

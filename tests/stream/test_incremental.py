@@ -115,6 +115,7 @@ def test_a_long_cluster_is_one_cluster():
         (lambda m: m.insert(col([1]), times=5, sample_weight=[-1]), ValueError, "negative"),
         (lambda m: m.delete([0, 9]), KeyError, "id 9"),
         (lambda m: m.delete(["0"]), KeyError, "id '0'"),
+        (lambda m: m.delete(b"\x00"), ValueError, "integer or a string"),
         (lambda m: m.labels_of([-1]), KeyError, "id -1"),
         (lambda m: m.fit(col([np.inf]), times=1), ValueError, "infinity"),
     ],
@@ -138,6 +139,7 @@ def test_a_changed_parameter_needs_a_new_fit():
     model = IncrementalDBSCAN(1, 2).fit(col([0, 2])).set_params(eps=3)
     with pytest.raises(ValueError, match="parameter has changed"):
         model.insert(col([4]))
+    assert pickle.loads(pickle.dumps(model)).labels_.tolist() == [-1, -1]
     assert model.fit(col([0, 2])).labels_.tolist() == [0, 0]
 
 
@@ -203,6 +205,21 @@ def test_a_large_cluster_splits_and_rejoins():
         assert model.insert([[1.05, 0.5]], ids=["bridge"]).events == [Event("merged", 0, (turn,))]
         assert model.delete("bridge").events == [Event("split", 0, (turn + 1,))]
     assert np.bincount(model.labels_)[[0, 6]].tolist() == [15_000, 14_999]
+
+
+def test_a_step_that_would_recount_or_promote_every_row_gives_way_to_a_rebuild():
+    X = R(0).random((6000, 2))
+    model = IncrementalDBSCAN(2, len(X)).fit(X[1:])
+    for change, expected in (lambda: model.insert(X[:1]), "born"), (lambda: model.delete(0), "died"):
+        model._clusters._work_per_row, usage = 1, model._clusters._live.components.usage
+        assert change().events == [Event(expected, 0)]
+        assert usage["work"][0] < 30 * len(X)
+
+
+def test_numpy_integers_and_rows_of_a_frame():
+    frame = pd.DataFrame({"a": [0.0, 0.0], "b": [10.0, 10.0]})
+    model = IncrementalDBSCAN(1, np.uint8(2), window=np.uint16(100)).fit(frame)
+    assert model.predict_one(pd.Series({"b": 10, "a": 0})) == 0
 
 
 def test_memory_follows_the_live_rows():

@@ -1,10 +1,13 @@
 """DBSCAN's neighbours for the inputs that the engine does not take, found by scikit-learn a chunk at a time."""
 
+import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_array, check_non_negative
 
@@ -22,7 +25,11 @@ class GeneralMetric:
 
     def __init__(self, X: Any, count: int, **options: Any) -> None:
         """`X` is None if the distances among the `count` rows are precomputed."""
-        self.rows, self.count = None if X is None else X.astype(np.float64), count
+        self.dtype = bool if options["metric"] in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
+        self.count = count
+        self.rows: Any = None if X is None else X.astype(self.dtype)
+        if options["metric"] == "mahalanobis" and not options["metric_params"]:  # it must not vary by chunk
+            options["metric_params"] = {"VI": np.linalg.inv(np.atleast_2d(np.cov(X.T)))}
         self.search: Any = None if X is None else NearestNeighbors(**options).fit(self.rows)
         self.ranks = np.argsort(np.lexsort(X.T[::-1])) if isinstance(X, np.ndarray) else np.arange(count)
 
@@ -37,7 +44,9 @@ class GeneralMetric:
                 yield edges.where(edges.rows != edges.others)
                 yield Edges(chunk, chunk, np.zeros(len(chunk)))
 
-        result = cluster_graph(self.count, edges_of, min_samples, weights, self.ranks if nearest else None)
+        result = cluster_graph(
+            self.count, edges_of, min_samples, weights, self.ranks if nearest else None, directed=self.search is None
+        )
         self.remember(np.flatnonzero(result.is_core), result.labels[result.is_core], eps, nearest)
         return result
 
@@ -61,7 +70,9 @@ class GeneralMetric:
 
     def _pairs(self, chunk: Any, eps: float) -> tuple[Any, Any, Any]:
         if self.search is not None:
-            graph = self.search.radius_neighbors_graph(chunk.astype(np.float64), eps, mode="distance").tocoo()
+            if sparse.issparse(self.rows) and self.search.effective_metric_ in ("euclidean", "l2"):
+                return self._exact_sparse_pairs(sparse.csr_array(chunk, dtype=np.float64), eps)
+            graph = self.search.radius_neighbors_graph(chunk.astype(self.dtype), eps, mode="distance").tocoo()
             return graph.row, graph.col, graph.data
         check_non_negative(check_array(chunk, accept_sparse="csr"), "precomputed distances")
         if not sparse.issparse(chunk):
@@ -70,3 +81,25 @@ class GeneralMetric:
         graph = chunk.tocoo()
         near = graph.data <= eps
         return graph.row[near], graph.col[near], graph.data[near]
+
+    @cached_property
+    def _rounding(self) -> tuple[float, int]:
+        return _largest_square_and_count(self.rows)
+
+    def _exact_sparse_pairs(self, chunk: Any, eps: float) -> tuple[Any, Any, Any]:
+        """scikit-learn expands the square, which cancels far from the origin. Close calls get true differences."""
+        (square, count), (chunk_square, chunk_count) = self._rounding, _largest_square_and_count(chunk)
+        margin = (count + chunk_count + 8) * 2.0**-51 * (square + chunk_square)
+        graph = self.search.radius_neighbors_graph(chunk, math.sqrt(eps * eps + margin), mode="distance").tocoo()
+        squares = graph.data**2
+        close = np.flatnonzero(squares > eps * eps - margin)
+        for part in np.array_split(close, len(close) * count // PAIRS_PER_CHUNK + 1):
+            gaps = chunk[graph.row[part]] - sparse.csr_array(self.rows)[graph.col[part]]
+            squares[part] = gaps.power(2).sum(axis=1)
+        near = squares <= eps * eps
+        return graph.row[near], graph.col[near], np.sqrt(squares[near])
+
+
+def _largest_square_and_count(rows: Any) -> tuple[float, int]:
+    """The greatest squared length, and the most stored values, of any sparse row."""
+    return float(rows.power(2).sum(axis=1).max()), int(np.diff(rows.indptr).max())

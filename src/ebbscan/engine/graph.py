@@ -28,18 +28,33 @@ def cluster_graph(
     min_samples: int,
     weights: Floats | None,
     ranks: Ints | None,
+    *,
+    directed: bool,
 ) -> Clustering:
-    """`edges_of(rows)` gives the pairs of those rows. `ranks` is as in `label_by_edges`."""
+    """`edges_of(rows)` gives the pairs of those rows, in their order. `ranks` is as in `label_by_edges`.
+
+    If `directed`, a row need not be its neighbour's neighbour, and all pairs of cores are held at once.
+    """
     totals = np.zeros(count)
     for edges in edges_of(np.arange(count)):
         np.add.at(totals, edges.rows, 1.0 if weights is None else weights[edges.others])
     is_core = totals >= min_samples
     parents = np.where(is_core, np.arange(count), -1).astype(np.int32)
-    for edges in edges_of(np.flatnonzero(is_core)):
-        _unite_cores(edges.rows, edges.others, is_core, parents)
+    links = (
+        edges.where(is_core[edges.others] & (edges.rows != edges.others)) for edges in edges_of(np.flatnonzero(is_core))
+    )
+    if directed:
+        degrees, targets = np.zeros(count + 1, np.int64), [np.empty(0, np.int32)]
+        for edges in links:
+            np.add.at(degrees, edges.rows + 1, 1)
+            targets.append(edges.others.astype(np.int32))
+        _flood(degrees.cumsum(), np.concatenate(targets), parents, np.empty(count, np.int32))
+    else:
+        for edges in links:
+            _unite_all(edges.rows, edges.others, parents)
     number_sets(parents)
     labels = parents.astype(np.int64)
-    # Seen from the cores, as scikit-learn has it; that differs only if the distances are not symmetric.
+    # Borders are seen from the cores, as in scikit-learn.
     reached = (Edges(edges.others, edges.rows, edges.distances) for edges in edges_of(np.flatnonzero(is_core)))
     borders = (edges.where(~is_core[edges.rows]) for edges in reached)
     return Clustering(np.where(is_core, labels, label_by_edges(count, borders, labels, ranks)), is_core)
@@ -57,10 +72,22 @@ def label_by_edges(count: int, chunks: Iterator[Edges], clusters: Ints, ranks: I
 
 
 @kernel
-def _unite_cores(rows: Ints, others: Ints, is_core: Flags, parents: Indices) -> None:
+def _unite_all(rows: Ints, others: Ints, parents: Indices) -> None:
     for edge in range(len(rows)):
-        if is_core[others[edge]]:
-            unite(parents, rows[edge], others[edge])
+        unite(parents, rows[edge], others[edge])
+
+
+@kernel
+def _flood(starts: Ints, targets: Indices, parents: Indices, stack: Indices) -> None:
+    """Point each core at the lowest core that leads to it, as scikit-learn's search does."""
+    for seed in range(len(parents)):
+        stack[0], top = seed, 1 if parents[seed] == seed else 0
+        while top:
+            top -= 1
+            row = stack[top]
+            for other in targets[starts[row] : starts[row + 1]]:
+                if other > seed and parents[other] == other:
+                    parents[other], stack[top], top = seed, other, top + 1
 
 
 @kernel

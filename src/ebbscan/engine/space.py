@@ -43,7 +43,7 @@ class Space:
     def distance_of(self, reduced: Floats) -> Floats:
         """Reduced distances between embedded points, in the units of `eps`."""
         if self.metric == "cosine":
-            return reduced / 2
+            return np.where(reduced > 5, 1.0, reduced / 2)  # only a row of zeros lies off the sphere
         if self.metric in _RADIANS_PER_EPS:
             return 2 * np.arcsin(np.minimum(np.sqrt(reduced) / 2, 1)) / _RADIANS_PER_EPS[self.metric]
         return np.sqrt(reduced) / self.scale if self.metric == "euclidean" else reduced

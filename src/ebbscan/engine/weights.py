@@ -32,7 +32,7 @@ def exact_weights(weights: ArrayLike, rows: int, min_samples: int) -> Floats:
 
 def sure_weight(weights: Floats | None, min_samples: int) -> float:
     """The weight at which counting may stop, because no negative weight still to come could undo it."""
-    return float(min_samples if weights is None else min_samples - np.minimum(weights, 0).sum())
+    return float(min_samples) - (0.0 if weights is None else np.minimum(weights, 0).sum())
 
 
 def leaf_weights(weights: Floats | None, members: Indices) -> Floats:

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ids = NDArray[Any]  # int64 if all fit, else objects that are int or str
+DEFAULT_IDS = 2**62  # they stay below this
 
 
 def as_ids(ids: Any) -> Ids:
     """One id or any collection of them, as a new array."""
-    if isinstance(ids, str | int | np.integer):
+    if isinstance(ids, str | bytes | int | np.integer):
         ids = [ids]
     values = np.asarray(ids) if hasattr(ids, "__array__") else np.array(list(ids), object)
     if values.ndim != 1:
@@ -40,5 +41,5 @@ def check_distinct(ids: Ids) -> None:
 def highest_integer(ids: Ids) -> int:
     """Of those that a default id could ever reach; -1 if there is none."""
     if ids.dtype != object:
-        return int(ids.max(initial=-1, where=ids < 2**62))
-    return max((item for item in ids.tolist() if type(item) is int and item < 2**62), default=-1)
+        return int(ids.max(initial=-1, where=ids < DEFAULT_IDS))
+    return max((item for item in ids.tolist() if type(item) is int and item < DEFAULT_IDS), default=-1)

@@ -122,7 +122,7 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
     def advance(self, now: Any) -> Update:
         """Move the clock on to `now`, so that rows expire by `max_age` though none arrive."""
         with self._lock():
-            clusters = self._current()
+            clusters = self._unaltered()
             expired, change = self._window.advance(clusters, now)
             events, self._clusters = clusters.apply(change)[1], clusters
         return Update(NO_ROWS, NO_ROWS, expired, events)
@@ -186,24 +186,31 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
         """Kernels release the GIL, so calls from several threads must take turns."""
         return self.__dict__.get("_turn") or self.__dict__.setdefault("_turn", threading.RLock())
 
+    def _parameters(self) -> tuple[Any, ...]:
+        return self.eps, self.min_samples, self.metric, self.window, self.max_age
+
     def _current(self) -> LiveClusters:
         """The clusters, or before any learning an empty set of them that is not kept."""
-        settings = self.eps, self.min_samples, self.metric, self.window, self.max_age, self.n_jobs
         clusters = self.__dict__.get("_clusters")
         if clusters is None:
-            eps = 0.5 if is_auto(self.eps) else self.eps
-            check_density(eps, self.min_samples)
-            self._window, self._settings = Window(self.window, self.max_age), settings
-            return LiveClusters(
-                Space(self.metric, float(eps)), self.min_samples, Ledger(0, 0), threads_for(self.n_jobs)
-            )
-        if settings != self._settings:
-            if settings[:-1] != self._settings[:-1]:
-                raise ValueError(
-                    "A parameter has changed since the first rows came. Set it back, or start anew with fit()."
-                )
-            clusters.threads, self._settings = threads_for(self.n_jobs), settings
+            return self._begin(self._parameters())
+        clusters.threads = threads_for(self.n_jobs)
         clusters.reindex()
+        return clusters
+
+    def _begin(self, parameters: tuple[Any, ...]) -> LiveClusters:
+        eps, min_samples, metric, window, max_age = parameters
+        eps = 0.5 if is_auto(eps) else eps
+        check_density(eps, min_samples)
+        self._window, self._begun_with = Window(window, max_age), parameters
+        return LiveClusters(Space(metric, eps), int(min_samples), Ledger(0, 0), threads_for(self.n_jobs))
+
+    def _unaltered(self) -> LiveClusters:
+        clusters = self._current()
+        if self._parameters() != self._begun_with:
+            raise ValueError(
+                "A parameter has changed since the first rows came. Set it back, or start anew with fit()."
+            )
         return clusters
 
     def _learn(  # type: ignore[override]
@@ -216,7 +223,7 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
         allow_gaps: bool = False,
     ) -> Update:
         with self._lock():
-            clusters = self._current()
+            clusters = self._unaltered()
             if not clusters.counters.arrivals:
                 clusters.ledger = Ledger(0, rows.shape[1])
             weights = None if sample_weight is None else _checked_weights(sample_weight, len(rows), self.min_samples)
@@ -252,19 +259,24 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
 
     def _export(self) -> dict[str, Any]:
         with self._lock():
-            return export_clusters(self._current()) if "_clusters" in self.__dict__ else {}
+            return export_clusters(self._unaltered()) if "_clusters" in self.__dict__ else {}
 
     def _restore(self, state: dict[str, Any]) -> None:
         if state:
             self._clusters = restore_clusters(self._current(), state)
 
     def __getstate__(self) -> dict[str, Any]:
-        public = {name: value for name, value in self.__dict__.items() if not name.startswith("_")}
-        return {**public, "_state": self._export()}
+        with self._lock():
+            state = {name: value for name, value in self.__dict__.items() if not name.startswith("_")}
+            if "_clusters" in self.__dict__:
+                state["_learnt"] = self._begun_with, export_clusters(self._current())
+            return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._restore(self.__dict__.pop("_state"))
+        if "_learnt" in state:
+            parameters, exported = self.__dict__.pop("_learnt")
+            self._clusters = restore_clusters(self._begin(parameters), exported)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -36,7 +36,8 @@ class OneRowMixin(ABC):
 
     def _keys_and_row(self, x: Any) -> tuple[list[Any] | None, Floats]:
         known, keys = self.__dict__, None
-        if isinstance(x, Mapping):
+        if hasattr(x, "keys"):  # a mapping, or a row of a pandas frame
+            x = x if isinstance(x, Mapping) else dict(x)
             keys = known.get("feature_keys_") or list(known.get("feature_names_in_", x))
             if len(x) != len(keys) or not all(key in x for key in keys):
                 raise ValueError(

@@ -9,7 +9,7 @@ from ..engine.arrays import Floats, Ints
 from ..engine.crew import Crew
 from ..engine.metrics import check_count
 from .clock import as_age, as_times, check_gaps, is_duration
-from .ids import Ids, as_ids, check_distinct, highest_integer
+from .ids import DEFAULT_IDS, Ids, as_ids, check_distinct, highest_integer
 from .ledger import NO_ROWS, Batch, Ledger
 from .live_clusters import NO_MOVES, Change, Counters, LiveClusters
 
@@ -27,7 +27,7 @@ class Window:
     def __init__(self, size: int | None, max_age: Any) -> None:
         if size is not None:
             check_count("window", size)
-        self.size, self.dated = size, is_duration(max_age)
+        self.size, self.dated = None if size is None else int(size), is_duration(max_age)
         self.age = None if max_age is None else as_age("max_age", max_age)
 
     def admit(
@@ -46,6 +46,8 @@ class Window:
             points = clusters.space.embed(rows, crew, first_serial=arrivals)
         if ids is None:
             ids, moves = np.arange(next_id, next_id + count), NO_MOVES
+            if next_id + count > DEFAULT_IDS:
+                raise ValueError("The ids given so far leave no default ones. Pass ids=.")
             next_id += count
         else:
             ids = as_ids(ids)

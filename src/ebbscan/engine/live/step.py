@@ -47,6 +47,9 @@ def step(live: Live, first: int, stop: int, gone: Ints, moves: Ints, budget: int
         _remove_row(live, gone[at], budget)
         if usage.work > budget:
             return GAVE_UP
+    # Merges cannot be undone, so this is the last chance to give up. A promotion costs about as much as a row.
+    if live.pending[0] * usage.work > 2 * budget * (stop - first + len(gone)):
+        return GAVE_UP
     for site in listed(live.pending):
         _promote_if_dense(live, int64(site))
     count = _finish(live, first, stop, moves, overlaps)
@@ -143,7 +146,7 @@ def _remove_row(live: Live, row: int, budget: int) -> None:
             _demote(live, site, found, budget)
         vacate(live.tree, leaf, lane)
         live.sites[site].slot = NONE
-    while live.doubtful[0]:
+    while live.doubtful[0] and live.components.usage[0].work <= budget:
         site = take_last(live.doubtful)
         if live.sites[site].slot != NONE:
             found, is_dense = _recount(live, site)
