@@ -12,11 +12,15 @@ from ..metrics import check_count
 from ..neighbours import nearest
 from ..space import Space
 from .density import measure_density
+from .grades import blurred
 from .graph import NEIGHBOURS, Graph, neighbour_graph
+from .handful import HANDFUL, PILE, are_all_piles, groups_apart
+from .lumps import part_lumps
 from .noise import find_noise
 from .sites import Sites, embed, find_sites, rescaled
 from .spanning import Costs, spanning_tree
-from .splits import split_tree
+from .splits import Smallest, split_tree
+from .votes import settle_borders
 
 SMALLEST_CLUSTER = 5
 _METRIC_OF_NORM = {EUCLIDEAN: "euclidean", MANHATTAN: "manhattan", CHEBYSHEV: "chebyshev"}
@@ -69,25 +73,37 @@ def label_sites(
     sites: Sites, norm: int, graph: Graph, min_cluster_size: int | None, crew: Crew
 ) -> tuple[Indices, Singles]:
     """Each site's cluster, and how far from it a new row may lie and still join."""
-    count, smallest = len(sites.copies), min_cluster_size or SMALLEST_CLUSTER
-    if count < 2 * SMALLEST_CLUSTER:
-        labels, reaches, usual_copies = np.full(count, -1, np.int32), np.zeros(count, np.float32), 1.0
-    else:
-        labels, reaches = _label_by_density(sites, norm, graph, smallest, crew)
-        usual_copies = float(np.median(sites.copies))
-    piles = np.flatnonzero((labels < 0) & (sites.copies >= SMALLEST_CLUSTER * usual_copies))
+    count, pile = len(sites.copies), float(min(PILE, max(2, min_cluster_size or PILE)))
+    labels, reaches = np.full(count, -1, np.int32), np.zeros(count, np.float32)
+    if 2 <= count < HANDFUL:
+        smallest = min_cluster_size or min(SMALLEST_CLUSTER, max(2, count // 5))
+        labels, reaches = groups_apart(sites, norm, graph, smallest, crew)
+    if count and len(np.unique(labels[:HANDFUL][labels[:HANDFUL] >= 0])) < 2:
+        if are_all_piles(sites):
+            labels[:] = -1
+        elif count >= 2 * SMALLEST_CLUSTER:
+            labels, reaches = _label_by_density(sites, norm, graph, min_cluster_size, crew)
+            pile *= float(np.median(sites.copies))
+    # A much repeated row far from the others, such as a placeholder, is a cluster of its own.
+    piles = np.flatnonzero((labels < 0) & (sites.copies >= pile))
     labels[piles], reaches[piles] = labels.max(initial=-1) + 1 + np.arange(len(piles)), 0
     return _by_size(labels, sites.copies, min_cluster_size or 0), reaches
 
 
-def _label_by_density(sites: Sites, norm: int, graph: Graph, smallest: int, crew: Crew) -> tuple[Indices, Singles]:
-    density = measure_density(graph, sites.copies, sites.points.shape[1], crew)
+def _label_by_density(
+    sites: Sites, norm: int, graph: Graph, min_cluster_size: int | None, crew: Crew
+) -> tuple[Indices, Singles]:
+    points, copies = sites.points, sites.copies
+    smallest = Smallest(int(min(SMALLEST_CLUSTER, min_cluster_size or SMALLEST_CLUSTER)), float(min_cluster_size or 0))
+    if (spread := blurred(points, graph)) is not None:
+        points, graph = spread, neighbour_graph(spread, norm, crew)
+    density = measure_density(graph, copies, points.shape[1], crew)
     costs = Costs(np.exp(-density.logs / density.dimension).astype(np.float32), density.radii)
-    tree, spacings = spanning_tree(sites.points, norm, graph, density.k, costs, crew)
-    levels = -density.dimension * np.log(spacings)
-    labels = split_tree(sites.points, tree, levels, density, np.ones(len(sites.copies)), float(smallest))
+    tree, spacings = spanning_tree(points, norm, graph, density.k, costs, crew)
+    labels = split_tree(points, copies, tree, -density.dimension * np.log(spacings), density, smallest)
     labels[find_noise(labels, graph, density)] = -1
-    return labels, graph.lengths[:, density.k - 1].copy()
+    labels = part_lumps(labels, points, copies, density.logs, smallest, crew)
+    return settle_borders(labels, graph, density, crew), graph.lengths[:, density.k - 1].copy()
 
 
 def _by_size(labels: Indices, copies: Floats, smallest: int) -> Indices:

@@ -11,7 +11,7 @@ from ..jit import kernel
 from ..loops import claimed
 from .graph import Graph
 
-FEWEST_NEIGHBOURS = 6
+FEWEST_NEIGHBOURS = 8
 DIMENSION_SAMPLE = 10_000
 
 
@@ -26,7 +26,7 @@ class Density(NamedTuple):
 
 def measure_density(graph: Graph, copies: Floats, columns: int, crew: Crew) -> Density:
     sites, most = graph.near.shape
-    k = min(most, max(FEWEST_NEIGHBOURS, int(0.75 * math.sqrt(sites))))
+    k = min(most, max(FEWEST_NEIGHBOURS, int(0.85 * math.sqrt(sites))))
     sample = np.log(graph.lengths[:: sites // DIMENSION_SAMPLE + 1, :k], dtype=np.float64)
     # The maximum-likelihood estimate of Levina and Bickel (2004), pooled over the sites.
     dimension = min(max(1 / max(float((sample[:, -1:] - sample[:, :-1]).mean()), 1e-9), 1.0), float(columns))

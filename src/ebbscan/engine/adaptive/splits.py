@@ -1,6 +1,7 @@
 """Measures every split of the density tree in standard errors, and cuts where the measures have their widest gap."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,56 +12,94 @@ from .density import Density
 from .graph import Edges
 from .spanning import components
 
+STANDS_CLEAR = 1.8  # times the next split
+DOMINANT = 0.9  # of the sites, or of the variance
+SHAPE_SAMPLE = 500
+
+
+class Smallest(NamedTuple):
+    """What a group needs to be a cluster of its own."""
+
+    sites: int
+    rows: float
+
 
 def split_tree(
-    points: Floats, tree: Edges, levels: Floats, density: Density, sizes: Floats, smallest: float
+    points: Floats, copies: Floats, tree: Edges, levels: Floats, density: Density, smallest: Smallest
 ) -> Indices:
-    """Number the clusters of the sites. The tree's edges come by falling level of log density."""
+    """Number the branches that the sites fall into. The tree's edges come by falling level of log density."""
     count, contrasts = len(points), np.empty(len(levels))
-    parents = np.arange(count, dtype=np.int32)
-    _contrast(tree, levels, smallest, parents, sizes.copy(), density.logs * sizes, contrasts)
+    totals = np.column_stack([np.ones(count), copies, density.logs])
+    _contrast(tree, levels, smallest, np.arange(count, dtype=np.int32), totals, contrasts)
     contrasts *= math.sqrt(density.k)
     is_faint = contrasts <= 1
     pieces = components(count, tree.tails[is_faint], tree.heads[is_faint])
     splits = np.flatnonzero(~is_faint)
     splits = splits[np.argsort(contrasts[splits], kind="stable")]
-    tails, heads, shares = pieces[tree.tails[splits]], pieces[tree.heads[splits]], np.bincount(pieces) / count
-    sure = max(2, math.log(count) / 4.5) * (2 if _is_thin(points) else max(1, 2 / density.dimension))
-    kept = _widest_gap(tails, heads, contrasts[splits], shares, sure, np.arange(len(shares), dtype=np.int32))
+    tails, heads, contrasts = pieces[tree.tails[splits]], pieces[tree.heads[splits]], contrasts[splits]
+    shares, sure = np.bincount(pieces) / count, _sure_contrast(points, density.dimension, contrasts)
+    kept = _widest_gap(tails, heads, contrasts, shares, sure, np.arange(len(shares), dtype=np.int32))
     return components(len(shares), tails[:kept], heads[:kept]).take(pieces)
 
 
-def _is_thin(points: Floats) -> bool:
-    sample = points[:: len(points) // 1000 + 1]
-    axes = np.linalg.svd(sample - sample.mean(axis=0), compute_uv=False) ** 2
-    return bool(axes[0] > 0.9 * axes.sum())
+def _sure_contrast(points: Floats, dimension: float, contrasts: Floats) -> float:
+    """About the highest contrast that data without clusters reach. Chance gaps cut thin shapes more easily."""
+    chance = max(2, math.log(len(points)) / 4.5)
+    if _is_straight(points):
+        return chance * max(2, dimension)
+    # The lesser splits show what chance does to this very shape.
+    if len(contrasts) > 3 and contrasts[-1] >= max(chance, STANDS_CLEAR * contrasts[-2]):
+        return min(float(contrasts[-1]), chance * max(1, 2 / dimension))
+    return chance * max(1, 2 / dimension)
+
+
+def _is_straight(points: Floats) -> bool:
+    """Whether the first principal axis holds nearly all the variance."""
+    sample = points[:: len(points) // SHAPE_SAMPLE + 1]
+    sample = sample - sample.mean(axis=0)
+    squares = np.einsum("ij,ij->i", sample, sample)
+    along = sample[:, 0]
+    for step in range(4):  # power iteration is quick to converge when the answer is yes
+        axis = np.einsum("ij,i->j", sample, along) if step else sample[squares.argmax()]
+        axis = axis / (np.abs(axis).max() or 1)
+        along = np.einsum("ij,j->i", sample, axis / (math.hypot(*axis) or 1))
+    return bool(np.square(along).sum() > DOMINANT * squares.sum())
 
 
 @kernel
 def _contrast(
-    tree: Edges, levels: Floats, smallest: float, parents: Indices, sizes: Floats, sums: Floats, contrasts: Floats
+    tree: Edges, levels: Floats, smallest: Smallest, parents: Indices, totals: Floats, contrasts: Floats
 ) -> None:
+    """How far the weaker side's mean stands above each edge. A side's peak would grow with its size by chance.
+
+    `totals` holds each set's sites, rows and sum of log densities.
+    """
     for at in range(len(levels)):
         one, other = find(parents, tree.tails[at]), find(parents, tree.heads[at])
-        if sizes[one] > sizes[other]:
+        if totals[one, 0] > totals[other, 0]:
             one, other = other, one
-        lower = min(sums[one] / sizes[one], sums[other] / sizes[other])
-        contrasts[at] = lower - levels[at] if sizes[one] >= smallest else 0.0
+        small, large = totals[one], totals[other]
+        has_room = small[0] >= smallest.sites and min(small[1], large[1]) >= smallest.rows
+        contrasts[at] = min(small[2] / small[0], large[2] / large[0]) - levels[at] if has_room else 0.0
         parents[one] = other
-        sizes[other] += sizes[one]
-        sums[other] += sums[one]
+        for field in range(3):
+            large[field] += small[field]
 
 
 @kernel
 def _widest_gap(
     tails: Indices, heads: Indices, contrasts: Floats, shares: Floats, sure: float, parents: Indices
 ) -> int:
+    """How many of the splits, which come weakest first, to leave uncut.
+
+    A cut scores the ratio of contrasts across it times the entropy of its clusters, so no remote speck decides.
+    """
     entropy, largest, best, kept, previous = 0.0, 0.0, -1.0, 0, 1.0
     for share in shares:
         entropy, largest = entropy - share * math.log(share), max(largest, share)
     for at in range(len(contrasts)):
-        if previous < sure <= contrasts[at] and largest > 0.9:
-            best = -1.0
+        if previous < sure <= contrasts[at] and largest > DOMINANT:
+            best = -1.0  # the sure cuts only trim one cluster, which is no reason to believe the others
         score = math.log(contrasts[at] / previous) * entropy
         if score > best:
             best, kept = score, at

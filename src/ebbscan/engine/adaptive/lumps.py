@@ -1,0 +1,188 @@
+"""Parts clusters that are two touching lumps.
+
+The density tree judges a valley by the k sites at its highest point, so it misses a shallow one. Counting sites
+along the line between two centres uses the valley's whole width. A bent shape has such a dip too, so both halves
+must also thin out from their centres.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Indices, Ints
+from ..crew import Crew
+from ..jit import kernel, subroutine
+from ..loops import claimed
+from ..machine import scratch
+from .splits import Smallest
+
+FEWEST_SITES = 30
+SAMPLE = 4096
+ROUNDS = 8
+VALLEY_ERRORS = 1.9  # standard errors by which the valley must be emptier than both centres
+VALLEY_SHARE = 0.85  # of the emptier centre, at most
+LUMPINESS = 0.55  # the least correlation between a site's density and its nearness to the centre
+
+
+class _Cloud(NamedTuple):
+    points: Floats
+    logs: Floats
+    copies: Floats
+
+
+def part_lumps(
+    labels: Indices, points: Floats, copies: Floats, logs: Floats, smallest: Smallest, crew: Crew
+) -> Indices:
+    """Halve clusters again and again while they are two lumps. New clusters get new numbers."""
+    cloud, labels = _Cloud(points, logs, copies), labels.copy()
+    sites = np.flatnonzero(labels >= 0)
+    while len(sites):
+        keys = np.sort(labels[sites].astype(np.int64) << 32 | sites)
+        sites, bounds = keys & 2**32 - 1, np.flatnonzero(np.diff(keys >> 32, prepend=-1, append=-1))
+        sides, is_parted = np.zeros(len(sites), np.int32), np.zeros(len(bounds) - 1, np.int32)
+        args = cloud, sites, bounds, smallest, sides, is_parted
+        crew.run("Parting lumps", _halve, len(is_parted), *args, workspace=lambda: np.empty((3, points.shape[1])))
+        numbers = np.repeat(is_parted * (labels.max() + 1 + np.cumsum(is_parted)), np.diff(bounds))
+        labels[sites[numbers * sides > 0]] = numbers[numbers * sides > 0]
+        sites = sites[numbers > 0]
+    return labels
+
+
+@kernel
+def _halve(
+    ticket: Ints,
+    cloud: _Cloud,
+    sites: Ints,
+    bounds: Ints,
+    smallest: Smallest,
+    sides: Indices,
+    is_parted: Indices,
+    centres: Floats,
+) -> None:
+    """Positions run from 0 at one half's centre, `centres[0]`, to 1 at the other's."""
+    room, positions = scratch(SAMPLE, np.int64), scratch(SAMPLE, np.float64)
+    for cluster in claimed(ticket):
+        members, flags = sites[bounds[cluster] : bounds[cluster + 1]], sides[bounds[cluster] : bounds[cluster + 1]]
+        sample = room[: min(len(members), SAMPLE)]
+        for at in range(len(sample)):
+            sample[at] = members[at * len(members) // len(sample)]
+        if len(sample) < FEWEST_SITES:
+            continue
+        border = _two_means(cloud.points, sample, positions, centres)
+        if not (border > 0 and _are_lumps(cloud, sample, positions, border, centres)):
+            continue
+        rows, far_rows, far_sites = 0.0, 0.0, 0
+        for at in range(len(members)):
+            flags[at] = _position(cloud.points[members[at]], centres) > border
+            rows, far_sites = rows + cloud.copies[members[at]], far_sites + flags[at]
+            far_rows += flags[at] * cloud.copies[members[at]]
+        has_sites = min(far_sites, len(members) - far_sites) >= smallest.sites
+        is_parted[cluster] = has_sites and min(far_rows, rows - far_rows) >= smallest.rows
+
+
+@subroutine
+def _position(point: Floats, centres: Floats) -> float:
+    position = 0.0
+    for axis in range(len(point)):
+        position += (point[axis] - centres[0, axis]) * centres[2, axis]
+    return position
+
+
+@subroutine
+def _squared_gap(point: Floats, other: Floats) -> float:
+    squares = 0.0
+    for axis in range(len(point)):
+        squares += (point[axis] - other[axis]) ** 2
+    return squares
+
+
+@subroutine
+def _two_means(points: Floats, sample: Ints, positions: Floats, centres: Floats) -> float:
+    """Find two centres, starting across the principal axis. Return the position of the border, or -1."""
+    _along_principal_axis(points, sample, positions, centres)
+    border = 0.0
+    for _ in range(ROUNDS):
+        far = 0
+        for axis in range(points.shape[1]):
+            centres[0, axis] = centres[1, axis] = 0.0
+        for at in range(len(sample)):
+            side, point = int(positions[at] > border), points[sample[at]]
+            far += side
+            for axis in range(len(point)):
+                centres[side, axis] += point[axis]
+        if min(far, len(sample) - far) < FEWEST_SITES // 4:
+            return -1.0
+        for axis in range(points.shape[1]):
+            centres[0, axis] /= len(sample) - far
+            centres[1, axis] /= far
+        squares, variance = _squared_gap(centres[0], centres[1]), 0.0
+        for axis in range(points.shape[1]):
+            centres[2, axis] = (centres[1, axis] - centres[0, axis]) / squares
+        for at in range(len(sample)):
+            side, positions[at] = int(positions[at] > border), _position(points[sample[at]], centres)
+            variance += (positions[at] - side) ** 2 / len(sample)
+        border = 0.5 + variance * math.log((len(sample) - far) / far)  # the larger lump reaches farther
+    return border
+
+
+@subroutine
+def _along_principal_axis(points: Floats, sample: Ints, positions: Floats, centres: Floats) -> None:
+    """Power iteration, with `centres[0]` for the mean and `centres[2]` for the axis."""
+    for axis in range(points.shape[1]):
+        centres[0, axis] = 0.0
+    for at in range(len(sample)):
+        positions[at] = at  # the order follows the widest columns
+        for axis in range(points.shape[1]):
+            centres[0, axis] += points[sample[at], axis] / len(sample)
+    for _ in range(ROUNDS):
+        squares = 0.0
+        for axis in range(points.shape[1]):
+            centres[2, axis] = 0.0
+        for at in range(len(sample)):
+            squares += positions[at] ** 2
+            for axis in range(points.shape[1]):
+                centres[2, axis] += positions[at] * (points[sample[at], axis] - centres[0, axis])
+        for at in range(len(sample)):
+            positions[at] = _position(points[sample[at]], centres) / squares
+
+
+@subroutine
+def _are_lumps(cloud: _Cloud, sample: Ints, positions: Floats, border: float, centres: Floats) -> bool:
+    sums, squares = scratch(12, np.float64), _squared_gap(centres[0], centres[1])
+    for field in range(12):
+        sums[field] = 0.0
+    for at in range(len(sample)):
+        side = int(positions[at] > border)
+        gap = math.sqrt(_squared_gap(cloud.points[sample[at]], centres[side]) / squares)
+        _tally(sums[6 * side :], gap, cloud.logs[sample[at]] - cloud.logs[sample[0]])
+    for at in range(len(sample)):
+        # Each site drew its own centre toward it, which in many columns would open a valley in any cloud.
+        side = int(positions[at] > border)
+        pull = _squared_gap(cloud.points[sample[at]], centres[side]) / squares / sums[6 * side]
+        positions[at] += -pull if side else pull
+    valley = min(_around(positions, len(sample), 0.4), _around(positions, len(sample), 0.5))
+    valley = min(valley, _around(positions, len(sample), 0.6))
+    centre = min(_around(positions, len(sample), 0.0), _around(positions, len(sample), 1.0))
+    has_valley = centre - valley > VALLEY_ERRORS * math.sqrt(centre + valley) and valley < VALLEY_SHARE * centre
+    return has_valley and _correlation(sums[0:]) < -LUMPINESS and _correlation(sums[6:]) < -LUMPINESS
+
+
+@subroutine
+def _around(positions: Floats, count: int, middle: float) -> int:
+    inside = 0
+    for at in range(count):
+        inside += abs(positions[at] - middle) < 0.25
+    return inside
+
+
+@subroutine
+def _tally(sums: Floats, x: float, y: float) -> None:
+    for field, term in enumerate((1.0, x, y, x * x, y * y, x * y)):
+        sums[field] += term
+
+
+@subroutine
+def _correlation(sums: Floats) -> float:
+    count, x, y = sums[0], sums[1], sums[2]
+    return (count * sums[5] - x * y) / math.sqrt(abs((count * sums[3] - x * x) * (count * sums[4] - y * y)))
