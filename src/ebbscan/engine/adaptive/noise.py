@@ -76,9 +76,9 @@ def _is_floor(profiles: _Profiles, k: int) -> Flags:
     level = levels[np.argmax(mode * is_mode)]
     is_low = profiles.depths > level - 1.5 * width
     high, low = profiles.count(profiles.depths < level - 3 * width), profiles.count(is_low)
-    # A sparse cluster makes the same mode, but holds it apart from the dense ones.
-    has_peak = high > profiles.sizes - high - low + 2
-    return is_low if low[has_peak].sum() > low.sum() / 2 else nothing
+    # A sparse cluster makes the same mode, but noise lies in the peaks' own branches, and they slope down to it.
+    has_peak, has_foot = high > profiles.sizes - high - low + 2, high < profiles.sizes
+    return is_low if low[has_peak].sum() > low.sum() / 2 and high[has_foot].sum() > high.sum() / 2 else nothing
 
 
 def _without_tails(profiles: _Profiles, is_eligible: Flags, dimension: float) -> Ints:

@@ -44,9 +44,12 @@ def spanning_tree(points: Floats, norm: int, graph: Graph, k: int, costs: Costs,
     edges = Edges(*map(np.concatenate, zip(forest, *shortest_links(points, norm, islands, crew), strict=True)))
     prices = np.empty(len(edges.tails))
     _price(edges, costs, prices)
-    # Positive floats sort as their bits do.
-    keys = prices.astype(np.float32).view(np.int32).astype(np.int64) << 32 | edges.lengths.view(np.int32)
-    order = np.argsort(keys, kind="stable")
+    # Positive floats sort as their bits do. The position takes the place of the length's last bits.
+    position_bits = len(prices).bit_length()
+    keys = prices.astype(np.float32).view(np.int32).astype(np.int64) << 32 | edges.lengths.view(np.uint32) << 1
+    keys = keys >> position_bits << position_bits | np.arange(len(prices))
+    keys.sort()
+    order = keys & (1 << position_bits) - 1
     return Edges(*(column.take(order) for column in edges)), prices.take(order)
 
 
@@ -61,14 +64,15 @@ def components(count: int, tails: Indices, heads: Indices) -> Indices:
 def _spanning_forest(graph: Graph, k: int, costs: Costs, crew: Crew) -> tuple[Edges, Indices]:
     sites = count = len(graph.near)
     parts, open_edges = np.arange(sites, dtype=np.int32), np.full(sites, (1 << k) - 1, np.int32)
-    chosen, found = np.empty(sites, np.int64), 0
+    chosen, found, choose = np.empty(sites, np.int64), 0, _choose_plain_edges
     while count > 1:
         state = _Round(parts, open_edges, np.full(count, NO_EDGE), np.full(count, np.inf))
-        crew.run("Linking", _choose, sites, graph, costs, state)
+        crew.run("Linking", choose, sites, graph, costs, state)
         merged = np.arange(count, dtype=np.int32)
         added = _merge(graph, state, merged, chosen[found:])
-        if not added:
+        if not added and choose is _choose:
             break
+        choose = _choose
         number_sets(merged)
         parts, found, count = merged.take(parts), found + added, count - added
     tails = chosen[:found] >> RANK_BITS
@@ -78,10 +82,11 @@ def _spanning_forest(graph: Graph, k: int, costs: Costs, crew: Crew) -> tuple[Ed
 
 @inline
 def _cost(costs: Costs, tail: int, head: int, length: float) -> float:
-    floor = np.float64(max(costs.floors[tail], costs.floors[head]))
+    one, other = np.uint32(tail), np.uint32(head)
+    floor, stretched = np.float64(max(costs.floors[one], costs.floors[other])), np.float64(length)
     if len(costs.radii):
-        return max(floor, floor * length / min(costs.radii[tail], costs.radii[head]))
-    return max(floor, np.float64(length))
+        stretched *= floor / min(costs.radii[one], costs.radii[other])
+    return stretched if stretched > floor else floor
 
 
 @inline
@@ -107,22 +112,35 @@ def _offer(graph: Graph, costs: Costs, state: _Round, part: int, edge: int, cost
 
 
 @kernel
+def _choose_plain_edges(ticket: Ints, graph: Graph, costs: Costs, state: _Round) -> None:
+    """A quick first round. No edge costs less than its site's floor, so the shortest that costs just that is best."""
+    for site in claimed(ticket):
+        for rank in lanes_of(int64(state.open_edges[site])):
+            if _cost(costs, site, int64(graph.near[site, rank]), graph.lengths[site, rank]) <= costs.floors[site]:
+                state.choices[site] = site << RANK_BITS | rank
+                break
+
+
+@kernel
 def _choose(ticket: Ints, graph: Graph, costs: Costs, state: _Round) -> None:
     """Offer every edge between two parts to both."""
     for site in claimed(ticket):
-        part, still_open, best, lowest = int64(state.parts[site]), 0, 0, np.inf
-        for rank in lanes_of(int64(state.open_edges[site])):
-            still_open |= int64(state.parts[np.uint32(graph.near[site, rank])] != part) << rank
+        if not state.open_edges[site]:
+            continue
+        part, near, still_open, best, lowest = state.parts[site], graph.near[site], 0, 0, np.inf
+        for rank in range(len(near)):
+            still_open |= int64(state.parts[np.uint32(near[rank])] != part) << rank
+        still_open &= state.open_edges[site]
         state.open_edges[site] = still_open
         for rank in lanes_of(still_open):
-            head = int64(np.uint32(graph.near[site, rank]))
+            head = int64(np.uint32(near[rank]))
             cost, other = _cost(costs, site, head, graph.lengths[site, rank]), int64(np.uint32(state.parts[head]))
             if cost < lowest:
                 best, lowest = rank, cost
             if cost <= state.ceilings[other]:
                 _offer(graph, costs, state, other, site << RANK_BITS | rank, cost)
         if still_open and lowest <= state.ceilings[part]:
-            _offer(graph, costs, state, part, site << RANK_BITS | best, lowest)
+            _offer(graph, costs, state, int64(part), site << RANK_BITS | best, lowest)
 
 
 @kernel
