@@ -1,12 +1,12 @@
 """The summary of a clustering, as plain text."""
 
-import math
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
+from ebbscan.report.phrases import describe_centre, describe_row, describe_scores, describe_settings, group_notes
 from ebbscan.table.names import count_of
-from ebbscan.table.profiles import Profile
+from ebbscan.table.summary import Profile
 
-_CLUSTERS_SHOWN, _COLUMNS_SHOWN, _NAMES_SHOWN = 10, 3, 12
+_CLUSTERS_SHOWN, _COLUMNS_SHOWN, _NAMES_SHOWN, _NOTES_SHOWN = 10, 3, 12, 30
 
 
 class Summary(TypedDict):
@@ -17,13 +17,16 @@ class Summary(TypedDict):
     noise: int  # every row labelled -1, those with gaps included
     rows_with_gaps: int
     skipped_rows: int
-    eps: float
-    min_samples: int
+    method: NotRequired[str]
+    eps: float | None
+    min_samples: int | None
     metric: str
     suggested_eps: float | None
     columns: list[str]
     used: list[str]
     carried: list[str]
+    encoding: NotRequired[dict[str, str]]  # column -> what was done with it, if the columns were encoded
+    scores: NotRequired[dict[str, float | None]]
     notes: list[str]
     output: str | None
     profiles: list[Profile]
@@ -31,16 +34,18 @@ class Summary(TypedDict):
 
 def format_summary(summary: Summary) -> str:
     rows, noise, gaps = summary["rows"], summary["noise"], summary["rows_with_gaps"]
-    unit = " metres" if summary["metric"] == "geo" else ""
     lines = [
         f"{count_of(rows, 'row')}: {count_of(summary['clusters'], 'cluster')}, "
         f"{count_of(noise, 'noise row')} ({noise / rows:.1%})" + (f", {gaps:,} of them for a gap" if gaps else ""),
-        f"Settings:      eps {summary['eps']:g}{unit}, min-samples {summary['min_samples']}, "
-        f"metric {summary['metric']}",
-        f"Used unscaled: {_join(summary['used'])}",
+        f"Settings:      {describe_settings(summary)}",
     ]
-    if summary["carried"]:
-        lines.append(f"Carried along: {_join(summary['carried'])}")
+    if scores := summary.get("scores"):
+        lines.append(f"Scores:        {describe_scores(scores)}")
+    if encoding := summary.get("encoding"):
+        lines += ["", *encoding_lines(encoding)]
+    else:
+        lines.append(f"Used unscaled: {_join(summary['used'])}")
+        lines += [f"Carried along: {_join(summary['carried'])}"] if summary["carried"] else []
     if summary["profiles"]:
         lines += ["", *_profile_lines(summary)]
     closing = list(summary["notes"])
@@ -51,40 +56,72 @@ def format_summary(summary: Summary) -> str:
     return "\n".join(map(_printable, lines + ([""] if closing else []) + closing))
 
 
+def encoding_lines(encoding: dict[str, str]) -> list[str]:
+    """What was done with each column, with those treated alike on one line."""
+    notes = group_notes(encoding)
+    names = {note: _join(columns) for note, columns in list(notes.items())[:_NOTES_SHOWN]}
+    width = max((len(text) for text in names.values() if len(text) <= 28), default=0)
+    lines = [_printable(f"  {text + ':':<{width + 1}} {note}") for note, text in names.items()]
+    rest = sum(len(columns) for note, columns in notes.items() if note not in names)
+    return ["Columns", *lines, *([f"  --json also lists {count_of(rest, 'more column')}."] if rest else [])]
+
+
+def _printable(line: str) -> str:
+    """Keep line breaks and escape codes in the table's text from acting on the terminal."""
+    return "".join(character if character.isprintable() else " " for character in line)
+
+
 def _join(names: list[str]) -> str:
     rest = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def _printable(line: str) -> str:
-    """Keep line breaks and escape codes in a column's name from acting on the terminal."""
-    return "".join(character if character.isprintable() else " " for character in line)
-
-
 def _profile_lines(summary: Summary) -> list[str]:
-    profiles, names = summary["profiles"][:_CLUSTERS_SHOWN], summary["used"][:_COLUMNS_SHOWN]
-    is_geo = summary["metric"] == "geo"
+    profiles = summary["profiles"][:_CLUSTERS_SHOWN]
+    centre = profiles[0]["centre"]
+    is_grid = len(centre) <= _COLUMNS_SHOWN and not any(isinstance(value, str) for value in centre.values())
+    lines = _grid(profiles, summary["rows"]) if is_grid else _paragraphs(profiles, summary["rows"])
+    if rest := summary["clusters"] - len(profiles):
+        lines.append(f"--json also lists {count_of(rest, 'smaller cluster')}.")
+    return lines
+
+
+def _grid(profiles: list[Profile], rows: int) -> list[str]:
+    """A few number columns fit side by side, and show by themselves what sets a cluster apart."""
+    names, is_geo = list(profiles[0]["centre"]), "radius_metres" in profiles[0]
     headings = [*names, "radius"] if is_geo else [f"{name}: centre (extent)" for name in names]
-    grid = [["cluster", "rows", "share", *headings]]
+    grid = [["cluster", "rows", "share", *headings, "typical row"]]
     for profile in profiles:
         if is_geo:
             cells = [*(f"{profile['centre'][name]:.5f}" for name in names), f"{profile['radius_metres']:,.0f} m"]
         else:
-            cells = [_centre_and_extent(profile["centre"][name], *profile["extent"][name]) for name in names]
-        size = profile["size"]
-        grid.append([str(profile["cluster"]), f"{size:,}", f"{size / summary['rows']:.1%}", *cells])
+            cells = [describe_centre(profile, name) for name in names]
+        size, row = profile["size"], profile["representative"]["index"] + 1
+        grid.append([str(profile["cluster"]), f"{size:,}", f"{size / rows:.1%}", *cells, f"{row:,}"])
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = ["  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in grid]
-    hidden = {"smaller cluster": summary["clusters"] - len(profiles), "more column": len(summary["used"]) - len(names)}
-    if rest := [count_of(count, noun) for noun, count in hidden.items() if count]:
-        lines.append(f"--json also lists {' and '.join(rest)}.")
+    return ["  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in grid]
+
+
+def _paragraphs(profiles: list[Profile], rows: int) -> list[str]:
+    lines = []
+    for profile in profiles:
+        findings = [finding["text"] for finding in profile["distinctive"]]
+        others = [name for name in profile["centre"] if name not in {each["column"] for each in profile["distinctive"]}]
+        centre = [f"{name} {describe_centre(profile, name)}" for name in others[:_COLUMNS_SHOWN]]
+        lines += [
+            f"Cluster {profile['cluster']}: {count_of(profile['size'], 'row')} ({profile['size'] / rows:.1%})",
+            *(f"  {'' if place else 'apart by':<9}{text}" for place, text in enumerate(findings)),
+            *([f"  centre   {_clip(centre)}"] if centre else []),
+            f"  typical  row {profile['representative']['index'] + 1:,}: {_clip(describe_row(profile))}",
+        ]
     return lines
 
 
-def _centre_and_extent(centre: float, low: float, high: float) -> str:
-    """Show enough digits to tell the ends apart, however far from zero the cluster lies."""
-    size, span = max(abs(low), abs(high)), high - low
-    digits = min(15, 3 + max(0, math.ceil(math.log10(size / span)))) if 0 < span < math.inf else 6
-    if 1 <= size < 1e15:
-        digits = max(digits, len(str(int(size))) + 1)  # no exponent on everyday numbers
-    return f"{centre:.{digits}g} ({low:.{digits}g} to {high:.{digits}g})"
+def _clip(parts: list[str], width: int = 90) -> str:
+    """As many whole parts as fit on a line."""
+    text = parts[0]
+    for part in parts[1:]:
+        if len(text) + len(part) > width:
+            return f"{text}, ..."
+        text += f", {part}"
+    return text

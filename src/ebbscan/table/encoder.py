@@ -210,7 +210,7 @@ def read_values(X: Any, columns: TableEncoder | Sequence[str] | None) -> pl.Data
 
 def _restore_column(saved: dict[str, Any]) -> tuple[Column, list[Placement]]:
     parts = [_PLACEMENTS[fields.pop("shape")](**fields) for fields in map(dict, saved.pop("placements"))]
-    column = Column(**saved | {"date_formats": tuple(saved["date_formats"])})
+    column = Column(date_formats=tuple(saved.pop("date_formats")), **saved)
     if column.kind not in get_args(Kind) or not parts or not all(_fits(part, column) for part in parts):
         raise ValueError(f"The saved encoding of column {column.name!r} does not add up.")
     return column, parts

@@ -129,12 +129,12 @@ def _compare_amounts(own: pl.Series, fitted: pl.Series, similar: np.ndarray) -> 
     each = np.arange(len(theirs))
     is_gap = np.isnan(theirs)
     low, high = np.where(is_gap, np.inf, theirs).argmin(axis=1), np.where(is_gap, -np.inf, theirs).argmax(axis=1)
-    ends = [fitted.gather(similar[each, end]) for end in (low, high)]
+    least, greatest = (fitted.gather(similar[each, end]) for end in (low, high))
     usual = fitted.drop_nulls().sort().gather([int(share * (fitted.count() - 1)) for share in (0.025, 0.975)])
     facts = pl.DataFrame(
         {
             "own": show(own, fitted).fill_null("missing"),
-            "theirs": _span(*ends, fitted),
+            "theirs": _span(least, greatest, fitted),
             "is_outside": ~((theirs[each, low] <= value) & (value <= theirs[each, high])),
             "is_extreme": ((own < usual[0]) | (own > usual[1])) & (own.dtype != pl.Time),
         }
