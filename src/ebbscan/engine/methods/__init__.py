@@ -1,0 +1,1 @@
+"""The steps of Canopy, AMF-IDBSCAN, IDBSCAN, DMDBSCAN and VMDBSCAN. All distances are Euclidean."""
