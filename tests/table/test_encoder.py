@@ -140,3 +140,12 @@ def test_it_survives_pipelines_pickling_and_export(orders):
 def test_it_does_not_load_scikit_learn():
     code = "import sys, ebbscan; ebbscan.TableEncoder().fit_transform([[1], [2]]); sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_unix_times_are_dates_and_twins_count_once():
+    seconds = 1_700_000_000 + 40_000 * np.arange(60)
+    codes = np.array(list("abc"))[np.arange(60) % 3]
+    table = pl.DataFrame({"time": seconds, "date": seconds.astype("M8[s]").astype(str), "a": codes, "b": codes + "!"})
+    encoder = TableEncoder().fit(table)
+    assert encoder.used_ == ["time", "a"]
+    assert encoder.read(table)["time"][0] == datetime(2023, 11, 14, 22, 13, 20)

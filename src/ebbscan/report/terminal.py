@@ -78,7 +78,7 @@ def _join(names: list[str]) -> str:
 
 def _profile_lines(summary: Summary) -> list[str]:
     profiles = summary["profiles"][:_CLUSTERS_SHOWN]
-    centre = profiles[0]["centre"]
+    centre = profiles[0].get("centre", {})  # a stream may know only sizes
     is_grid = len(centre) <= _COLUMNS_SHOWN and not any(isinstance(value, str) for value in centre.values())
     lines = _grid(profiles, summary["rows"]) if is_grid else _paragraphs(profiles, summary["rows"])
     if rest := summary["clusters"] - len(profiles):
@@ -88,16 +88,16 @@ def _profile_lines(summary: Summary) -> list[str]:
 
 def _grid(profiles: list[Profile], rows: int) -> list[str]:
     """A few number columns fit side by side, and show by themselves what sets a cluster apart."""
-    names, is_geo = list(profiles[0]["centre"]), "radius_metres" in profiles[0]
+    names, is_geo = list(profiles[0].get("centre", {})), "radius_metres" in profiles[0]
     headings = [*names, "radius"] if is_geo else [f"{name}: centre (extent)" for name in names]
-    grid = [["cluster", "rows", "share", *headings, "typical row"]]
+    grid = [["cluster", "rows", "share", *headings, *(["typical row"] if names else [])]]
     for profile in profiles:
         if is_geo:
             cells = [*(f"{profile['centre'][name]:.5f}" for name in names), f"{profile['radius_metres']:,.0f} m"]
         else:
             cells = [describe_centre(profile, name) for name in names]
-        size, row = profile["size"], profile["representative"]["index"] + 1
-        grid.append([str(profile["cluster"]), f"{size:,}", f"{size / rows:.1%}", *cells, f"{row:,}"])
+        cells += [f"{profile['representative']['index'] + 1:,}"] if names else []
+        grid.append([str(profile["cluster"]), f"{profile['size']:,}", f"{profile['size'] / rows:.1%}", *cells])
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     return ["  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in grid]
 

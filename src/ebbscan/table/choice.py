@@ -8,6 +8,7 @@ import polars as pl
 
 from ebbscan.table.columns import Column, recognise
 from ebbscan.table.names import find_column, words_of
+from ebbscan.table.points import TIME_NAME
 from ebbscan.table.table import Table
 
 MOST_LEVELS = 240
@@ -46,7 +47,7 @@ def choose_columns(
                 raise ValueError(f"Column {name!r} cannot be used ({set_aside[name]}); choose other columns.")
             continue
         if not named:
-            column = _codes_as_categories(table, column)
+            column = _reread_whole_numbers(table, column)
         if not named and (objection := _objection(table, column) or _repeats(table, column, used)):
             set_aside[name] = objection
             constants += [column] if objection == _CONSTANT else []
@@ -59,14 +60,16 @@ def choose_columns(
     return Choice(used, set_aside)
 
 
-def _codes_as_categories(table: Table, column: Column) -> Column:
-    """Whole numbers that name things have no order or distance."""
+def _reread_whole_numbers(table: Table, column: Column) -> Column:
+    """Whole numbers may be Unix times, or codes that have no order or distance."""
     if column.kind != "number":
         return column
     values, cells = column.read(table), table.frame.get_column(column.name)
     if not _is_whole(values.head(1000)):
         return column
     name = words_of(column.name)
+    if TIME_NAME.fullmatch(name) and cells.cast(pl.String).str.contains(r"^1\d{9}$").all():
+        return replace(column, kind="date", date_formats=("%s",))
     is_padded = cells.dtype == pl.String and cells.str.contains(r"^0\d\d+$").any()
     if (_ID_NAME.fullmatch(name) or (is_padded and not _AXIS_NAME.fullmatch(name))) and _is_whole(values):
         return replace(column, kind="category", slips=0)
@@ -122,7 +125,10 @@ def _objection_to_words(values: pl.Series, name: str) -> str | None:
 
 
 def _repeats(table: Table, column: Column, earlier: list[Column]) -> str | None:
-    """A category that only renames another would count twice."""
+    """A category or date that only respells another would count twice."""
+    if column.kind == "date":
+        twins = (other for other in earlier if other.kind == "date" and other.read(table).equals(column.read(table)))
+        return next((f"it repeats {twin.name!r}" for twin in twins), None)
     if column.kind != "category":
         return None
     values = column.read(table)

@@ -79,7 +79,7 @@ class _Planner:
 
     def date(self, column: Column) -> Plan:
         moments = as_floats(column.read(self.table).drop_nulls())[:, 0]
-        has_clock = np.ptp(moments % DAY) > 0
+        has_clock = np.mean(moments % DAY != np.median(moments % DAY)) > 0.2  # not just a few stray timestamps
         parts: dict[str, Placement] = {}
         if self.timeline:
             parts["its place in time"] = self._line(moments)

@@ -14,7 +14,7 @@ from ebbscan.table.table import Table
 
 # Up to this share, words among numbers are slips to be corrected; past it the column is one of mixed codes.
 _SLIP_SHARE = 0.1
-_TIME_NAME = re.compile(r"(?:.* )?(?:date|time|datetime|timestamp)")
+TIME_NAME = re.compile(r"(?:.* )?(?:date|time|datetime|timestamp)")
 _EARLIEST_DAY_NUMBER = 20_000  # 1954 as spreadsheets count days; Unix times are larger still
 _ID_NAME = re.compile(r"(?:.* )?(?:id|index|row|key)|unnamed: 0|#")
 
@@ -104,7 +104,7 @@ def _ignore(name: str) -> str:
 def _suspicious_kind(name: str, values: pl.Series) -> str | None:
     if fold(name) == "cluster":
         return "the labels of an earlier run"
-    if _TIME_NAME.fullmatch(fold(name)) and (values.drop_nulls() > _EARLIEST_DAY_NUMBER).all():
+    if TIME_NAME.fullmatch(fold(name)) and (values.drop_nulls() > _EARLIEST_DAY_NUMBER).all():
         return "dates stored as numbers"
     if len(values) < 5 or values.has_nulls() or values[0] % 1:
         return None
