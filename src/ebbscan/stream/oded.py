@@ -4,12 +4,16 @@ from datetime import timedelta
 
 import numpy as np
 
+from ..engine.arrays import Floats, Ints
 from ..engine.dbscan import cluster
+from ..engine.summaries.mixture import likeliest
 from ..validation import is_auto
 from .clock import as_age, is_duration
 from .lineage import Event
 from .rounds.base import check_number
 from .rounds.convex import Convex, ConvexClusterer
+from .rounds.numbering import named
+from .rounds.refined import Refiner
 from .rounds.screening import check_eps, radius_for, radius_in_use
 from .rounds.state import Batch, Outcome
 
@@ -113,8 +117,16 @@ class ODED(ConvexClusterer):
         died = [Event("died", dead) for dead in sorted(summary.ids[~is_alive].tolist())]
         summary = summary.take(is_alive) if died else summary
         summary = summary._replace(weights=summary.weights * 2 ** (-self._decay_rate(batch.lifetime) * batch.elapsed))
-        outcome = self._plain_round(summary, batch)
+        if self.refine:
+            outcome = Refiner(self.eps, self.merge_factor, self.radius_factor, self._cells).round(summary, batch)
+        else:
+            outcome = self._plain_round(summary, batch)
         return outcome._replace(events=outcome.events + died)
+
+    def _label(self, summary: Convex, points: Floats) -> Ints:
+        if self.refine:
+            return named(likeliest(points, summary.moments, self.radius_factor), summary.ids)
+        return super()._label(summary, points)
 
     def _plain_round(self, summary: Convex, batch: Batch) -> Outcome:
         eps = radius_for(self.eps, summary.eps, batch.points, batch.min_samples)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..jit import kernel, subroutine
+from ..jit import inline, kernel, subroutine
 from .moments import Moments, add_group, squared_gap, total_of
 
 TAIL_RATIO = 4  # a new summary is the tail of one that covers it and is this many times as heavy
@@ -23,19 +23,22 @@ def merge(moments: Moments, old: int, merge_factor: float, radius_factor: float)
     return moments.take(is_first), (is_first.cumsum() - 1)[groups]
 
 
-@subroutine
-def separation(moments: Moments, a: int, b: int) -> float:
-    """The distance between two means, over twice the geometric mean of the spreads along the line that joins them."""
-    gap, along_a, along_b = 0.0, 0.0, 0.0
+@inline
+def facing(moments: Moments, a: int, b: int) -> tuple[float, float, float]:
+    """The distance between two means, and each group's standard deviation along the line that joins them."""
+    gap, along_a, along_b = squared_gap(moments.means[a], moments.means[b]), 0.0, 0.0
+    inverse = 1 / max(gap, 1e-300)
     for axis in range(moments.means.shape[1]):
-        gap += (moments.means[a, axis] - moments.means[b, axis]) ** 2
-    if gap == 0:
-        return 0.0
-    for axis in range(moments.means.shape[1]):
-        share = (moments.means[a, axis] - moments.means[b, axis]) ** 2 / gap
+        share = (moments.means[a, axis] - moments.means[b, axis]) ** 2 * inverse
         along_a += share * moments.variances[a, axis]
         along_b += share * moments.variances[b, axis]
-    return math.sqrt(gap / (math.sqrt(along_a) * math.sqrt(along_b))) / 2
+    return math.sqrt(gap), math.sqrt(along_a), math.sqrt(along_b)
+
+
+@subroutine
+def _separation(moments: Moments, a: int, b: int) -> float:
+    distance, spread_a, spread_b = facing(moments, a, b)
+    return distance / (2 * math.sqrt(spread_a * spread_b)) if distance else 0.0
 
 
 @subroutine
@@ -43,7 +46,7 @@ def _find_partner(moments: Moments, a: int, groups: Ints, partners: Ints, separa
     partners[a], separations[a] = -1, math.inf
     for b in range(a + 1, len(groups)):
         if groups[b] == b:
-            apart = separation(moments, a, b)
+            apart = _separation(moments, a, b)
             if apart < separations[a]:
                 partners[a], separations[a] = b, apart
 
@@ -89,6 +92,6 @@ def _merge(
             if groups[part] == part and (part == a or partners[part] == a or partners[part] == b):
                 _find_partner(moments, part, groups, partners, separations)
             elif groups[part] == part and part < a:
-                apart = separation(moments, part, a)
+                apart = _separation(moments, part, a)
                 if apart < separations[part]:
                     partners[part], separations[part] = a, apart
