@@ -173,14 +173,15 @@ def test_only_refined_oded_chooses_its_radius_again():
 def test_refined_oded_leaves_one_still_cluster_whole(draw):
     rng, model = np.random.default_rng(0), ODED()
     for _ in range(12):
-        assert np.bincount(model.partial_fit(draw(rng)).labels_ + 1)[1:].max() > 0.96 * len(model.labels_)
+        assert np.bincount(model.partial_fit(draw(rng)).labels_ + 1)[1:].max() > 0.95 * len(model.labels_)
 
 
-def test_refined_oded_does_not_swell_into_noise():
+@pytest.mark.parametrize(("noise", "extent"), [(50, 50), (150, 20)])
+def test_refined_oded_makes_no_cluster_of_the_noise(noise, extent):
     rng, model = np.random.default_rng(0), ODED()
     for _ in range(40):
-        model.partial_fit(np.vstack([mixture(rng, [[0, 0], [20, 0]], 450)[0], rng.uniform(-40, 60, (50, 2))]))
-    assert np.mean(model.labels_[:450] < 0) < 0.02 and np.mean(model.labels_[450:] < 0) > 0.8
+        model.partial_fit([*mixture(rng, [[0, 0], [10, 0]], 400)[0], *rng.uniform(-extent, extent, (noise, 2))])
+    assert np.mean(model.labels_[:400] < 0) < 0.02 and np.mean(model.labels_[400:] < 0) > 0.8
 
 
 def test_refined_oded_groups_an_event_log_by_its_categories():

@@ -66,6 +66,19 @@ def _likeliest(points: Floats, moments: Moments, radius_factor: float, shapes: _
                 labels[row], most = group, density
 
 
+def log_contrasts(points: Floats, moments: Moments, noise: float) -> Floats:
+    """The log of each group's density at its mean, over that of `noise` rows spread evenly about `points`."""
+    shapes = _Shapes.like(moments)
+    log_volume = _peaks_and_volume(frozen(points), moments, 1.0, shapes)
+    return shapes.peaks + log_volume - math.log(noise + 0.1)
+
+
+@kernel
+def _peaks_and_volume(points: Floats, moments: Moments, radius_factor: float, shapes: _Shapes) -> float:
+    _describe(moments, radius_factor, shapes)
+    return _log_volume(points)
+
+
 def track(points: Floats, past: Moments, radius_factor: float) -> Moments:
     """Move and reshape the groups to fit these rows. The weights returned are their shares of the rows."""
     moments, sums = Moments(*map(np.ndarray.copy, past)), Moments.zeros(*past.means.shape)

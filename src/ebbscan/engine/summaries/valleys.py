@@ -220,8 +220,9 @@ def _deepest_valley(places: Floats, grain: float, min_rows: int) -> tuple[float,
             middle = _window(sums, centre, width)
             for spacing in (3 * width // 2, 9 * width // 4):
                 left, right = _window(sums, centre - spacing, width), _window(sums, centre + spacing, width)
-                if min(left, right) > max(middle, min_rows / 2):  # a heavy tail is not log-concave, but has no dip
-                    depth = _depth(left, middle, right)
+                lesser = min(left, right)
+                if lesser > max(middle, min_rows):  # a heavy tail is not log-concave, but has no dip
+                    depth = _depth(lesser, middle, min(max(left, right), TAIL_RATIO * lesser))
                     if depth > deepest:
                         deepest, where = depth, low + (centre - _MARGIN) * step
     return deepest, where

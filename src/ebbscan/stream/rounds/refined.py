@@ -1,5 +1,6 @@
 """ODED's refined round: clusters follow their rows by likelihood, and valleys in density merge and split them."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from ...engine.arrays import Floats, Ints
 from ...engine.dbscan import cluster
 from ...engine.summaries.merging import merge
-from ...engine.summaries.mixture import likeliest, track
+from ...engine.summaries.mixture import likeliest, log_contrasts, track
 from ...engine.summaries.moments import Moments, measure
 from ...engine.summaries.valleys import Groups, blurred, grains_of
 from .convex import Convex
@@ -23,6 +24,7 @@ RADIUS_ROUNDS = 5  # an automatic radius is chosen again this often
 DEPTH_TO_SPLIT = 4.0
 DEPTHS_TO_BE_BORN, DEPTHS_TO_STAY = (1.5, 2.5), (0.0, 1.0)  # in general, and between two that abut
 RUN_LENGTH = 2.5  # times the spread of its widest piece
+CONTRAST = 20  # a new cluster's middle is this many times as dense as the noise
 REACH = 3  # times merge_factor: clusters separated by more are never tested
 MOST_CUTS = 6  # passes in one round, each of which can halve every cluster
 
@@ -58,10 +60,11 @@ class Refiner(NamedTuple):
         labels = likeliest(points, moments, self.radius_factor)
 
         strays = batch.points[labels[in_batch] < 0]
-        is_stale = batch.number % RADIUS_ROUNDS == 0 or 2 * len(strays) > len(batch.points)
-        eps = radius_for(self.eps, 0.0 if is_stale else old.eps, points, batch.min_samples)
+        is_upset = 2 * np.count_nonzero(labels[batch.pooled : len(batch.points)] < 0) > len(fresh)
+        is_stale = is_upset or batch.number % RADIUS_ROUNDS == 0
+        eps = radius_for(self.eps, 0.0 if is_stale else old.eps, points[batch.pooled :], batch.min_samples)
         evidence = _Evidence(points, batch.pooled, grains_of(points[batch.pooled :], eps))
-        newborn = self._build(strays, eps, evidence.grains, batch.min_samples)
+        newborn = self._build(strays, eps, evidence, batch.min_samples)
         if newborn is not None:
             moments = moments.followed_by(newborn)
             labels = likeliest(points, moments, self.radius_factor)
@@ -73,14 +76,16 @@ class Refiner(NamedTuple):
         recent = np.concatenate((recent, fresh[-EVIDENCE:]))
         return self._prune(outcome.summary._replace(recent=recent, eps=eps), outcome, batch)
 
-    def _build(self, strays: Floats, eps: float, grains: Floats, min_samples: int) -> Moments | None:
-        """New clusters among the rows that no old one reaches."""
+    def _build(self, strays: Floats, eps: float, evidence: _Evidence, min_samples: int) -> Moments | None:
+        """New clusters among the rows that no old one reaches, if they stand out from the rest of those rows."""
         if len(strays) < min_samples:
             return None
         cells = self.cells(strays[cluster(strays, eps, min_samples, border="first").labels >= 0], min_samples)
         if not len(cells.weights):
             return None
-        return merge(blurred(cells, grains), 0, self.merge_factor, self.radius_factor)[0]
+        built = merge(blurred(cells, evidence.grains), 0, self.merge_factor, self.radius_factor)[0]
+        stands_out = log_contrasts(evidence.points, built, len(strays) - built.weights.sum()) >= math.log(CONTRAST)
+        return built.take(stands_out) if stands_out.any() else None
 
     def _regroup(self, evidence: _Evidence, labels: Ints, count: int, olds: int, min_samples: int) -> tuple[Ints, int]:
         """Merge the neighbours with no valley between them, then split at every deep one.
