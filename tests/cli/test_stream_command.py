@@ -187,13 +187,16 @@ def test_a_changed_output_is_refused_and_a_moved_one_starts_anew(run, refusal):
 
 
 @pytest.mark.parametrize("typo", ["2062-01-01", "2026-01-02", "2026-41-01"])
-def test_a_mistyped_date_keeps_the_window_and_can_be_corrected(run, refusal, typo):
+@pytest.mark.parametrize("row", [1, 1234])
+def test_a_mistyped_date_keeps_the_window_and_can_be_corrected(run, refusal, monkeypatch, typo, row):
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 4001)
+    monkeypatch.setattr(line_parser, "HEAD_CHARACTERS", 2000)
     text = drifting_table(1500).write_csv()
     lines = text.splitlines(keepends=True)
-    lines[1234] = lines[1234].replace("2026-01-01", typo)
+    lines[row] = lines[row].replace("2026-01-01", typo)
     Path("in.csv").write_text("".join(lines))
-    assert "Row 1,234" in refusal(f"stream in.csv {AGED} -o out.csv")
-    assert not Path("s").exists() or len(clusters_in(run("labels"))) == 300
+    assert f"Row {row:,} " in refusal(f"stream in.csv {AGED} -o out.csv")
+    assert (len(clusters_in(run("labels"))) == 300) if row > 1 else not Path("s").exists()
     Path("in.csv").write_text(text)
     run(f"stream in.csv {AGED} -o out.csv")
     assert pl.read_csv("out.csv").drop("cluster").equals(pl.read_csv("in.csv"))
@@ -224,7 +227,7 @@ def test_ambiguous_dates_need_a_format_once(run, refusal):
 
 def test_ids_move_rows_and_name_them_for_delete(run, refusal):
     Path("in.csv").write_text("k,x\n007,0\n7,50\nb,2\n7,1\n")
-    run(f"stream in.csv {PAIR_OPTIONS} --id k")
+    assert "1 row took the place" in run(f"stream in.csv {PAIR_OPTIONS} --id k")
     assert run("labels") == "id,cluster\n007,0\nb,0\n7,0\n"
     before = files()
     assert "'c'" in refusal("delete 7 c")

@@ -13,7 +13,7 @@ import polars as pl
 from ebbscan.table.chunks import Chunk, is_pipe, read_chunks
 from ebbscan.table.limits import check_size
 from ebbscan.table.line_parser import LineParser
-from ebbscan.table.reading import decode, read_table
+from ebbscan.table.reading import read_table
 from ebbscan.table.table import Table
 
 _BINARY_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15")
@@ -42,8 +42,7 @@ def read_blocks(path: str, *, follow: bool = False, **reading: Any) -> Iterator[
     else:
         return
     chunks, encoding = chain([first], chunks), reading.get("encoding", "utf-8-sig")
-    decode(b"    ", encoding)  # refuses an unknown one
-    if not (first.data.startswith(_BINARY_STARTS) or _WHOLE_TEXT.match(first.data.decode(encoding, "replace"))):
+    if not _is_read_whole(first.data, encoding):
         yield from _text_blocks(chunks, encoding, reading)
     elif follow:
         raise ValueError("--follow needs a file that grows line by line, such as CSV or JSON Lines; leave it out.")
@@ -55,6 +54,13 @@ def read_blocks(path: str, *, follow: bool = False, **reading: Any) -> Iterator[
         yield from _parquet_blocks(path, reading.get("decimal"))
     else:
         yield Block(read_table(path, **reading))
+
+
+def _is_read_whole(start: bytes, encoding: str) -> bool:
+    try:
+        return start.startswith(_BINARY_STARTS) or bool(_WHOLE_TEXT.match(start.decode(encoding, "replace")))
+    except LookupError:
+        return True  # `read_table` then refuses the encoding by name
 
 
 def _parquet_blocks(path: str, decimal: str | None) -> Iterator[Block]:

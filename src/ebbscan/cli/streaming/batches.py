@@ -19,6 +19,8 @@ class Limits:
 
 def earlier_copies(ids: pl.Series) -> np.ndarray:
     """For each row, the position of the last earlier row with its id, or -1."""
+    if ids.n_unique() == len(ids):
+        return np.full(len(ids), -1)
     position = pl.int_range(pl.len()).shift().over("id")
     earlier = pl.when(pl.col("id").is_not_null()).then(position).fill_null(-1)
     return ids.to_frame("id").select(earlier).to_series().to_numpy()
@@ -47,11 +49,11 @@ def end_of_batch(times: np.ndarray, copies: np.ndarray | None, start: int, newes
 
 def check_lone_leap(times: np.ndarray, at: int, newest: float, age: float, *, dated: bool) -> None:
     """Refuse a time that would empty the window, when the rows after it carry on from before it."""
-    if not times[at] - age > newest > -math.inf:
-        return
     following = times[at + 1 : at + 1 + WITNESSES]
-    following = following[following > -math.inf]
-    if len(following) and (np.abs(following - newest) < age).all() and (following <= times[at] - age).all():
+    if times[at] - age <= newest or len(following) < WITNESSES or following.min() == -math.inf:
+        return
+    before = newest if newest > -math.inf else following[0]
+    if (np.abs(following - before) < age).all() and (following <= times[at] - age).all():
         raise leap_error(at, times[at], newest, dated=dated)
 
 

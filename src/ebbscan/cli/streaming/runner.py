@@ -236,7 +236,8 @@ class Run:
         self._scores.append(scores)
 
     def _tell(self, lesson: Lesson, rows: int) -> None:
-        self.counts.update([event.kind for event in lesson.events], late=lesson.late, outliers=len(lesson.outliers))
+        self.counts.update(event.kind for event in lesson.events)
+        self.counts.update(late=lesson.late, moved=lesson.moved, outliers=len(lesson.outliers))
         if self.events_out and lesson.events:
             self.events_out.add(lesson.events, rows, clock_of(self.state))
         if self.outliers_out and len(lesson.outliers):

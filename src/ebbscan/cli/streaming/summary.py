@@ -22,6 +22,8 @@ def summarize_run(run: Run) -> dict[str, Any]:
         notes.append(
             f"{count_of(counts['late'], 'row')} came too late for the time window and got -1; sort the input by time."
         )
+    if counts["moved"]:
+        notes.append(f"{count_of(counts['moved'], 'row')} took the place of a live row with the same id.")
     if counts["outliers"]:
         where = f"{run.outliers_out.target} has their ids" if run.outliers_out else "--final-outliers lists them"
         notes.append(f"{count_of(counts['outliers'], 'row')} left the pool without joining a cluster; {where}.")
@@ -34,6 +36,7 @@ def summarize_run(run: Run) -> dict[str, Any]:
         "rows": counts["rows"],
         "rows_with_gaps": counts["gaps"],
         "late_rows": counts["late"],
+        "moved_rows": counts["moved"],
         "rows_before": run.source.known,
         "total_rows": state.rows,
         "live_rows": None if live is None else len(labels),
