@@ -149,3 +149,12 @@ def test_unix_times_are_dates_and_twins_count_once():
     encoder = TableEncoder().fit(table)
     assert encoder.used_ == ["time", "a"]
     assert encoder.read(table)["time"][0] == datetime(2023, 11, 14, 22, 13, 20)
+
+
+def test_many_categories_do_not_outweigh_the_numbers():
+    rng = np.random.default_rng(0)
+    words = {f"question {letter}": rng.choice(["yes", "no", "maybe"], ROWS) for letter in "abcdef"}
+    encoder = TableEncoder()
+    points = encoder.fit_transform(pl.DataFrame({"age": rng.random(ROWS), "pay": rng.random(ROWS), **words}))
+    assert points[:, 2:].var(axis=0).sum() < points[:, :2].var(axis=0).sum()
+    assert "weight 0.5" in encoder.notes_["question a"]

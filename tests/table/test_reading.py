@@ -145,3 +145,9 @@ def test_a_faulty_file_is_refused_with_its_cause(read, fault):
     content, message = REFUSED[fault]
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+def test_a_markdown_fence_is_named(tmp_path):
+    (tmp_path / "rows.jsonl").write_text('```json\n{"x": 1, "y": 2}\n```\n')
+    with pytest.raises(ValueError, match="Markdown fence"):
+        read_table(tmp_path / "rows.jsonl")

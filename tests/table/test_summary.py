@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 from ebbscan import summarize
+from ebbscan.table import Table
+from ebbscan.table.points import extract_points
 
 
 def test_profiles_match_a_loop_over_clusters():
@@ -58,3 +60,11 @@ def test_one_cluster_has_nothing_to_be_set_apart_from():
 def test_labels_must_match_the_rows():
     with pytest.raises(ValueError, match="each of the 2 rows"):
         summarize([[1.0], [2.0]], [0])
+
+
+def test_a_list_column_is_clustered_and_described_place_by_place():
+    table = Table(pl.DataFrame({"text": ["a", "b", "c"], "vector": [[0.0, 1.0], None, [2.0, 5.0]]}))
+    points = extract_points(table)
+    assert points.values.tolist() == [[0, 1], [2, 5]]
+    (profile,) = summarize(table, points.spread(np.array([0, 0])), points.used)
+    assert profile["centre"] == {"vector[0]": 1, "vector[1]": 3}

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 _SAMPLE_CELLS = 4_000_000
-_PULL = 0.65  # of each row toward its cluster's centre, while choosing directions
+_PULL = 0.8  # of each row toward its cluster's centre, while choosing directions
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,7 @@ def _project(points: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> Pl
     middle = sample.mean(axis=0)
     centres[ids < 0] = middle
     sample += _PULL * (centres[groups] - sample) - middle
+    sample *= sizes[groups, None] ** -0.15  # so that one large cluster does not choose the view alone
     sample /= np.abs(sample).max() or 1
     basis = rng.normal(size=(points.shape[1], min(8, points.shape[1])))
     for _ in range(8):  # subspace iteration, which is linear in the columns
@@ -97,7 +98,7 @@ def _project(points: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> Pl
     directions = basis @ np.linalg.eigh(reduced.T @ reduced)[1][:, :-3:-1]
     x, y = (points @ directions.astype(points.dtype) - middle @ directions).T
     caption = "The rows are projected onto two directions that part the clusters; some that overlap here are apart."
-    return Plane(x, y, _name_of(directions[:, 0], names), _name_of(directions[:, 1], names), caption, 1.0, True)
+    return Plane(x, y, _name_of(directions[:, 0], names), _name_of(directions[:, 1], names), caption, None, True)
 
 
 def _name_of(direction: np.ndarray, names: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ import polars as pl
 from ebbscan.table import dates
 from ebbscan.table.names import count_of, find_column
 from ebbscan.table.numbers import find_gaps, parse_numbers, read_numbers
+from ebbscan.table.placement import as_floats
 from ebbscan.table.table import Table
 
 Kind = Literal["number", "category", "date", "time", "vector"]
@@ -85,6 +86,18 @@ def recognise(table: Table, name: str, date_format: str | None = None) -> Column
     return column
 
 
+def holds_lists(cells: pl.Series) -> bool:
+    return isinstance(cells.dtype, pl.List | pl.Array) and cells.dtype.inner.is_numeric()
+
+
+def unpack(values: pl.Series) -> list[pl.Series]:
+    """A vector column as number columns named `name[0]`, `name[1]` and so on; any other column as it is."""
+    if values.dtype != pl.Array:
+        return [values]
+    parts = enumerate(as_floats(values).T)
+    return [pl.Series(f"{values.name}[{place}]", part, nan_to_null=True) for place, part in parts]
+
+
 def describe_gaps(column: Column, values: pl.Series) -> str:
     """Such as '3 gaps and 1 unreadable cell', or nothing."""
     counts = {"gap": values.null_count() - column.slips, "unreadable cell": column.slips}
@@ -93,8 +106,8 @@ def describe_gaps(column: Column, values: pl.Series) -> str:
 
 def _kind_of(table: Table, cells: pl.Series, date_format: str | None) -> Kind | None:
     dtype = cells.dtype
-    if isinstance(dtype, pl.List | pl.Array):
-        return "vector" if dtype.inner.is_numeric() else None
+    if holds_lists(cells):
+        return "vector"
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
         return None
     if dtype.is_temporal():

@@ -1,14 +1,14 @@
 """Mixed columns as points."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self, get_args
 
 import numpy as np
 import polars as pl
 
 from ebbscan.table.choice import choose_columns
-from ebbscan.table.columns import Column, Kind
+from ebbscan.table.columns import Column, Kind, holds_lists, unpack
 from ebbscan.table.frames import as_table, has_names
 from ebbscan.table.placement import Circle, Levels, Line, Placement
 from ebbscan.table.planning import plan_columns
@@ -205,6 +205,11 @@ def read_values(X: Any, columns: TableEncoder | Sequence[str] | None) -> pl.Data
     if isinstance(columns, TableEncoder):
         return columns.read(X)
     table = as_table(X)
+    # Lists that were clustered unscaled are named place by place, as `extract_points` gives them.
+    packed = [cells.name for cells in table.frame if columns and holds_lists(cells) and f"{cells.name}[0]" in columns]
+    if packed:
+        parts = [part for cells in read_values(table, packed) for part in unpack(cells)]
+        table = replace(table, frame=table.frame.with_columns(parts))
     return pl.DataFrame([column.read(table) for column in choose_columns(table, columns).used])
 
 

@@ -1,6 +1,6 @@
 """Fitting a placement to each used column, with a phrase that says what was done."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from ebbscan.table.placement import (
     DAY,
     WEEK,
     Circle,
+    Levels,
     Line,
     Placement,
     as_floats,
@@ -24,6 +25,7 @@ from ebbscan.table.table import Table
 _FAST_WIDTH = 20  # the engine's tree prunes well up to this many columns
 _FEWEST_PER_CATEGORY, _MOST_PER_CATEGORY = 4, 8
 _MOST_ONE_HOT = 64  # with range scaling
+_MANY_CATEGORIES, _LEAST_WEIGHT = 5, 0.35
 _VECTOR_WEIGHT = 4  # a list of numbers counts as much as this many number columns
 
 Plan = tuple[list[Placement], str]
@@ -35,7 +37,12 @@ def plan_columns(table: Table, columns: list[Column], is_range: bool, timeline: 
     by_kind = {"date": planner.date, "time": planner.time, "vector": planner.vector}
     plans |= {column.name: by_kind[column.kind](column) for column in columns if column.kind in by_kind}
     room = _FAST_WIDTH - sum(part.width for parts, _ in plans.values() for part in parts)
-    plans |= planner.categories([column for column in columns if column.kind == "category"], room)
+    categories = [column for column in columns if column.kind == "category"]
+    # At full weight, each combination of many categories is a cluster of its own, whatever the numbers say.
+    is_crowded = len(categories) >= _MANY_CATEGORIES and sum(column.kind == "number" for column in columns) > 1
+    weight = max(_LEAST_WEIGHT, 3 / len(categories)) if is_crowded and not is_range else 1.0
+    for name, (part, note) in planner.categories(categories, room).items():
+        plans[name] = [replace(part, places=weight * part.places)], note + f", at weight {weight:.2g}" * (weight < 1)
     for column in columns:
         if gaps := describe_gaps(column, column.read(table)):
             parts, note = plans[column.name]
@@ -92,25 +99,23 @@ class _Planner:
     def time(self, column: Column) -> Plan:
         return [self._circle(DAY)], "time of day, on a circle so that 23:59 is near 00:01"
 
-    def categories(self, columns: list[Column], room: int) -> dict[str, Plan]:
+    def categories(self, columns: list[Column], room: int) -> dict[str, tuple[Levels, str]]:
         levels = {column.name: _commonest_first(column.read(self.table)) for column in columns}
         needs = [1 if len(found) == 2 else len(found) for found in levels.values()]
         widths = range(_MOST_PER_CATEGORY, _FEWEST_PER_CATEGORY, -1)
         width = next((most for most in widths if np.minimum(needs, most).sum() <= room), _FEWEST_PER_CATEGORY)
         return {name: self._category(found, width) for name, found in levels.items()}
 
-    def _category(self, found: pl.Series, width: int) -> Plan:
+    def _category(self, found: pl.Series, width: int) -> tuple[Levels, str]:
         levels, height = found.head(MOST_LEVELS).to_list(), 0.5**0.5 if self.is_range else 1.0
         note = f"category of {found.count():,} value{'s' * (found.count() != 1)}"
         if len(levels) == 2 and not self.is_range:
-            return [two_sided(levels)], note
+            return two_sided(levels), note
         if len(levels) <= (_MOST_ONE_HOT if self.is_range else width):
-            return [one_column_each(levels, height)], note
+            return one_column_each(levels, height), note
         part = spread_on_sphere(levels, _MOST_PER_CATEGORY if self.is_range else width, height)
         rest = len(found) - len(part.levels)
-        return [part], f"{note}, packed into {part.width} columns" + (
-            f"; the {rest:,} rarest count as one" * (rest > 0)
-        )
+        return part, f"{note}, packed into {part.width} columns" + (f"; the {rest:,} rarest count as one" * (rest > 0))
 
     def _line(self, values: np.ndarray) -> Line:
         centre, spread = centre_and_spread(values)

@@ -3,11 +3,12 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
+from ebbscan.table.columns import holds_lists, recognise, unpack
 from ebbscan.table.names import count_of, find_column, fold, list_names
 from ebbscan.table.numbers import NumberColumn, find_gaps
 from ebbscan.table.table import Table
@@ -48,17 +49,28 @@ def extract_points(table: Table, columns: Sequence[str] = (), ignore: Sequence[s
     notes: list[str] = []
     used: dict[str, pl.Series] = {}
     for name in named or table.columns:
-        values = None if name in ignored else _read_column(table, name, bool(named), notes)
-        if values is not None:
+        if name in ignored:
+            continue
+        if holds_lists(table.frame.get_column(name)):
+            used |= _read_lists(table, name, bool(named))
+        elif (values := _read_column(table, name, bool(named), notes)) is not None:
             used[name] = values
     if not used:
         raise ValueError(
             f"No number column is left to cluster on among {list_names(table.columns)}; "
             "check --ignore, --separator, --decimal and --header-row."
         )
-    if with_commas := [name for name in used if table.decimal_marks[name] == ","]:
+    if with_commas := [name for name in used if table.decimal_marks.get(name) == ","]:
         notes.append(f"The comma was read as the decimal mark in {list_names(with_commas, 4)} (see --decimal).")
     return _complete_rows(pl.DataFrame(used), notes)
+
+
+def _read_lists(table: Table, name: str, is_required: bool) -> dict[str, pl.Series]:
+    """A column of embeddings gives one number column for each place: `name[0]`, `name[1]` and so on."""
+    column = recognise(table, name)
+    if column is None and is_required:
+        raise ValueError(f"The lists in column {name!r} differ in length; give every row as many numbers.")
+    return {cells.name: cells for cells in unpack(replace(column, slips=0).read(table))} if column else {}
 
 
 def _read_column(table: Table, name: str, is_required: bool, notes: list[str]) -> pl.Series | None:

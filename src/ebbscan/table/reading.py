@@ -18,6 +18,7 @@ STANDARD_STREAM = "-"
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF_START = re.compile(r"(?:\s*%[^\n]*\n)*+\s*@relation\s", re.IGNORECASE)
+_FENCE = re.compile(r"\s*```\w*[ \t]*\r?\n")
 _JSON_START = re.compile(r'(?:\s*(?://|#)[^\n]*\n)*+\s*(?:\[\s*)?\{\s*["}]')
 
 
@@ -99,6 +100,8 @@ def _parse(data: bytes, encoding: str, separator: str | None, header_row: int | 
         from ebbscan.table.weka import read_arff
 
         return read_arff(text)
+    if _FENCE.match(text):
+        raise ValueError("The file starts with a Markdown fence; delete the lines that begin with ```.")
     if _JSON_START.match(text):
         return read_json_lines(text)
     return read_delimited(text, separator, header_row)

@@ -7,6 +7,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 import polars as pl
 
+from ebbscan.table.columns import unpack
 from ebbscan.table.encoder import TableEncoder, read_values
 from ebbscan.table.frames import as_table, has_names
 from ebbscan.table.traits import Groups, Trait, as_plain, on_globe, trait_of
@@ -65,7 +66,8 @@ def summarize(
     ids, groups = _group(labels, len(table))
     if not len(ids):
         return []
-    values = _unpack_lists(read_values(table, columns if columns or has_names(X) else table.columns))
+    values = read_values(table, columns if columns or has_names(X) else table.columns)
+    values = pl.DataFrame([part for cells in values for part in unpack(cells)])
     with np.errstate(all="ignore"):  # a cluster may have only gaps, or no row outside it
         traits, strangeness = {}, np.zeros(len(table))
         for cells in values:
@@ -93,17 +95,6 @@ def _group(labels: Any, rows: int) -> tuple[np.ndarray, Groups]:
     ids = ids.filter(ids >= 0)
     of_row = known.replace_strict(ids, np.arange(len(ids)), default=len(ids), return_dtype=pl.Int64)
     return ids.to_numpy(), Groups(of_row.to_numpy(), len(ids))
-
-
-def _unpack_lists(values: pl.DataFrame) -> pl.DataFrame:
-    columns = []
-    for cells in values:
-        if cells.dtype == pl.Array:
-            parts = enumerate(cells.to_numpy().T)
-            columns += [pl.Series(f"{cells.name}[{place}]", part, nan_to_null=True) for place, part in parts]
-        else:
-            columns.append(cells)
-    return pl.DataFrame(columns)
 
 
 def _move_to_globe(values: pl.DataFrame, groups: Groups, traits: dict[str, Trait]) -> np.ndarray:
