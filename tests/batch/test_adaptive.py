@@ -46,6 +46,7 @@ KNOWN = {
     "moons": (make_moons(600, noise=0.06, random_state=0), 0.97),
     "rings": (make_circles(1000, noise=0.04, factor=0.5, random_state=0), 0.97),
     "touching beside distant": (blobs([[0, 0, 0], [3.8, 0, 0], [40, 40, 0]], 500), 0.9),
+    "eight touching": (blobs(np.pad(np.indices((4, 2)).reshape(2, -1).T * 3.7, ((0, 0), (0, 4))), 400), 0.7),
     "wide": (blobs(R(0).normal(size=(7, 50)) * 5, 60), 0.99),
     "a fifth noise": (drowned(0.2), 0.9),
     "two thirds noise": (drowned(0.67), 0.8),
@@ -133,6 +134,13 @@ def test_cosine_ignores_length_and_calls_zero_rows_noise():
     assert adjusted_rand_score(np.tile(truth, 2), model.labels_[:400]) > 0.95
     assert model.labels_[400:].tolist() == [-1] * 9
     assert model.predict([[0, 0, 0]]).tolist() == [-1]
+
+
+def test_strays_among_embeddings_are_noise():
+    rows, truth = blobs(R(1).normal(size=(20, 128)), 80, 0.55)
+    labels = labels_of(np.vstack([rows, R(2).normal(size=(200, 128))]), metric="cosine")
+    assert adjusted_rand_score(truth, labels[:1600]) > 0.99
+    assert np.mean(labels[1600:] == -1) > 0.9
 
 
 @pytest.mark.parametrize(("smallest", "clusters"), [(None, 3), (2, 3), (50, 2), (1000, 0)])

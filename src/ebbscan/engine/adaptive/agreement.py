@@ -16,7 +16,7 @@ from .spanning import Costs, spanning_tree
 RADII = 96
 JURY = 20_000  # sites on which the agreement is measured
 JURY_ROOM = JURY + 1
-PLATEAU = 0.005
+PLATEAU = 0.03
 CLEAR_OF_TIES = 1 + 2.0**-20  # lengths are float32, and on a grid many pairs lie at exactly the same one
 
 
@@ -37,7 +37,7 @@ class _Jury(NamedTuple):
 
 
 def best_radius(problem: Problem, norm: int, crew: Crew) -> float:
-    """The middle of the radii with about the highest adjusted Rand index, so as not to sit on a plateau's edge."""
+    """One of the radii with about the highest agreement: a low one, since clusters that drift closer would merge."""
     cores = _core_distances(problem, crew)
     if np.isinf(cores).any():
         problem = _thinned(problem, norm, crew)
@@ -52,7 +52,7 @@ def best_radius(problem: Problem, norm: int, crew: Crew) -> float:
     scores, parents = np.empty(RADII), np.arange(len(cores), dtype=np.int32)
     _score(tree, joins, graph, cores, _jury(problem), radii, parents, np.zeros((2, len(cores) + 1)), scores)
     best = radii[scores >= scores.max() - PLATEAU]
-    return float(best[(len(best) - 1) // 2])
+    return float(best[(len(best) - 1) // 4])
 
 
 def _core_distances(problem: Problem, crew: Crew) -> Singles:
@@ -145,4 +145,5 @@ def _adjusted_rand(jury: _Jury, labels: Indices, overall: Floats, within: Floats
     for at in range(len(jury.sites)):
         overall[labels[at]] = 0.0
     room = (ours + theirs) / 2 - ours * theirs
-    return (both - ours * theirs) / room if room > 1e-9 else 1.0
+    # Against a single cluster the index is 0 until the last row has joined, so count the pairs that are together.
+    return (both - ours * theirs) / room if theirs < 1 - 1e-9 else both

@@ -2,15 +2,16 @@
 
 The density tree judges a valley by the k sites at its highest point, so it misses a shallow one. Counting sites
 along the line between two centres uses the valley's whole width. A bent shape has such a dip too, so both halves
-must also thin out from their centres.
+must also thin out from their centres, or be made of lumps themselves.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Floats, Indices, Ints
+from ..arrays import Flags, Floats, Indices, Ints
 from ..crew import Crew
 from ..jit import kernel, subroutine
 from ..loops import claimed
@@ -20,6 +21,7 @@ from .splits import Smallest
 FEWEST_SITES = 30
 SAMPLE = 4096
 ROUNDS = 8
+MOST_HALVINGS = 12
 VALLEY_ERRORS = 1.9  # standard errors by which the valley must be emptier than both centres
 VALLEY_SHARE = 0.85  # of the emptier centre, at most
 LUMPINESS = 0.55  # the least correlation between a site's density and its nearness to the centre
@@ -31,46 +33,61 @@ class _Cloud(NamedTuple):
     copies: Floats
 
 
+class _Halves(NamedTuple):
+    sides: Indices  # by site: 0 or 1
+    has_valley: Flags  # by cluster
+    is_lump: Flags  # by cluster and side
+
+
 def part_lumps(
     labels: Indices, points: Floats, copies: Floats, logs: Floats, smallest: Smallest, crew: Crew
 ) -> Indices:
-    """Halve clusters again and again while they are two lumps. New clusters get new numbers."""
-    cloud, labels = _Cloud(points, logs, copies), labels.copy()
-    sites = np.flatnonzero(labels >= 0)
-    while len(sites):
-        keys = np.sort(labels[sites].astype(np.int64) << 32 | sites)
-        sites, bounds = keys & 2**32 - 1, np.flatnonzero(np.diff(keys >> 32, prepend=-1, append=-1))
-        sides, is_parted = np.zeros(len(sites), np.int32), np.zeros(len(bounds) - 1, np.int32)
-        args = cloud, sites, bounds, smallest, sides, is_parted
-        crew.run("Parting lumps", _halve, len(is_parted), *args, workspace=lambda: np.empty((3, points.shape[1])))
-        numbers = np.repeat(is_parted * (labels.max() + 1 + np.cumsum(is_parted)), np.diff(bounds))
-        labels[sites[numbers * sides > 0]] = numbers[numbers * sides > 0]
-        sites = sites[numbers > 0]
+    """Split the clusters that are made of lumps. The numbers change."""
+    sites, labels = np.flatnonzero(labels >= 0), labels.copy()
+    labels[sites] = _part(_Cloud(points, logs, copies), sites, labels[sites], smallest, crew, MOST_HALVINGS)[0]
     return labels
+
+
+def _part(
+    cloud: _Cloud, sites: Ints, clusters: NDArray[Any], smallest: Smallest, crew: Crew, halvings: int
+) -> tuple[Ints, Flags]:
+    """New numbers for the sites, and by old number whether the cluster was split."""
+    count = int(clusters.max(initial=-1)) + 1
+    if not (count and halvings):
+        return clusters, np.zeros(count, np.bool_)
+    order = np.sort(clusters.astype(np.int64) << 32 | np.arange(len(sites))) & 2**32 - 1
+    bounds, columns = np.append(0, np.bincount(clusters).cumsum()), cloud.points.shape[1]
+    halves = _Halves(np.zeros(len(sites), np.int32), np.zeros(count, np.bool_), np.zeros((count, 2), np.bool_))
+    args = cloud, sites[order], bounds, smallest, halves
+    crew.run("Parting lumps", _halve, count, *args, workspace=lambda: np.empty((3, columns)))
+    is_tried = np.repeat(halves.has_valley, np.diff(bounds))
+    tried, pairs = order[is_tried], np.cumsum(halves.has_valley) - 1
+    trial = 2 * pairs[clusters[tried]] + halves.sides[is_tried]
+    pieces, is_made_of_lumps = _part(cloud, sites[tried], trial, smallest, crew, halvings - 1)
+    is_split, numbers = halves.has_valley.copy(), clusters.astype(np.int64)
+    is_split[is_split] = (halves.is_lump[is_split] | is_made_of_lumps.reshape(-1, 2)).all(axis=1)
+    numbers[tried] = np.where(is_split[clusters[tried]], count + pieces, clusters[tried])
+    return numbers, is_split
 
 
 @kernel
 def _halve(
-    ticket: Ints,
-    cloud: _Cloud,
-    sites: Ints,
-    bounds: Ints,
-    smallest: Smallest,
-    sides: Indices,
-    is_parted: Indices,
-    centres: Floats,
+    ticket: Ints, cloud: _Cloud, sites: Ints, bounds: Ints, smallest: Smallest, halves: _Halves, centres: Floats
 ) -> None:
     """Positions run from 0 at one half's centre, `centres[0]`, to 1 at the other's."""
     room, positions = scratch(SAMPLE, np.int64), scratch(SAMPLE, np.float64)
     for cluster in claimed(ticket):
-        members, flags = sites[bounds[cluster] : bounds[cluster + 1]], sides[bounds[cluster] : bounds[cluster + 1]]
+        members, flags = sites[bounds[cluster] : bounds[cluster + 1]], halves.sides[bounds[cluster] :]
         sample = room[: min(len(members), SAMPLE)]
         for at in range(len(sample)):
             sample[at] = members[at * len(members) // len(sample)]
         if len(sample) < FEWEST_SITES:
             continue
         border = _two_means(cloud.points, sample, positions, centres)
-        if not (border > 0 and _are_lumps(cloud, sample, positions, border, centres)):
+        if not border > 0:
+            continue
+        _find_lumps(cloud, sample, positions, border, centres, halves.is_lump[cluster])
+        if not _has_valley(positions[: len(sample)]):
             continue
         rows, far_rows, far_sites = 0.0, 0.0, 0
         for at in range(len(members)):
@@ -78,7 +95,7 @@ def _halve(
             rows, far_sites = rows + cloud.copies[members[at]], far_sites + flags[at]
             far_rows += flags[at] * cloud.copies[members[at]]
         has_sites = min(far_sites, len(members) - far_sites) >= smallest.sites
-        is_parted[cluster] = has_sites and min(far_rows, rows - far_rows) >= smallest.rows
+        halves.has_valley[cluster] = has_sites and min(far_rows, rows - far_rows) >= smallest.rows
 
 
 @subroutine
@@ -148,7 +165,8 @@ def _along_principal_axis(points: Floats, sample: Ints, positions: Floats, centr
 
 
 @subroutine
-def _are_lumps(cloud: _Cloud, sample: Ints, positions: Floats, border: float, centres: Floats) -> bool:
+def _find_lumps(cloud: _Cloud, sample: Ints, positions: Floats, border: float, centres: Floats, is_lump: Flags) -> None:
+    """Say which halves thin out from their centres, and correct the positions for the valley's test."""
     sums, squares = scratch(12, np.float64), _squared_gap(centres[0], centres[1])
     for field in range(12):
         sums[field] = 0.0
@@ -161,18 +179,30 @@ def _are_lumps(cloud: _Cloud, sample: Ints, positions: Floats, border: float, ce
         side = int(positions[at] > border)
         pull = _squared_gap(cloud.points[sample[at]], centres[side]) / squares / sums[6 * side]
         positions[at] += -pull if side else pull
-    valley = min(_around(positions, len(sample), 0.4), _around(positions, len(sample), 0.5))
-    valley = min(valley, _around(positions, len(sample), 0.6))
-    centre = min(_around(positions, len(sample), 0.0), _around(positions, len(sample), 1.0))
-    has_valley = centre - valley > VALLEY_ERRORS * math.sqrt(centre + valley) and valley < VALLEY_SHARE * centre
-    return has_valley and _correlation(sums[0:]) < -LUMPINESS and _correlation(sums[6:]) < -LUMPINESS
+    for side in range(2):
+        is_lump[side] = _correlation(sums[6 * side :]) < -LUMPINESS
 
 
 @subroutine
-def _around(positions: Floats, count: int, middle: float) -> int:
+def _has_valley(positions: Floats) -> bool:
+    valley = min(_around(positions, 0.4, 0.25), _around(positions, 0.5, 0.25), _around(positions, 0.6, 0.25))
+    if _is_deep(valley, min(_around(positions, 0.0, 0.25), _around(positions, 1.0, 0.25)), VALLEY_ERRORS):
+        return True
+    # A half that is itself two lumps has a valley at its centre, so look closer in.
+    peak = min(_around(positions, 0.25, 0.125), _around(positions, 0.75, 0.125))
+    return _is_deep(_around(positions, 0.5, 0.125), peak, VALLEY_ERRORS + 1)
+
+
+@subroutine
+def _is_deep(valley: int, peak: int, errors: float) -> bool:
+    return peak - valley > errors * math.sqrt(peak + valley) and valley < VALLEY_SHARE * peak
+
+
+@subroutine
+def _around(positions: Floats, middle: float, reach: float) -> int:
     inside = 0
-    for at in range(count):
-        inside += abs(positions[at] - middle) < 0.25
+    for position in positions:
+        inside += abs(position - middle) < reach
     return inside
 
 

@@ -55,7 +55,9 @@ def _is_background(profiles: _Profiles, branches: Indices, depths: Singles, grap
     summits = np.flatnonzero(depths == profiles.depths[profiles.starts][branches])
     near = graph.near[summits, : density.k]
     is_uphill = depths[near] < depths[summits, None]
-    is_uphill &= typical[branches[near]] < typical[branches[summits], None] - density.dimension * math.log(2)
+    # In many dimensions all lengths are much alike, and even pure noise has less than twice a cluster's spacing.
+    margin = min(density.dimension, 3 * math.sqrt(density.dimension)) * math.log(2)
+    is_uphill &= typical[branches[near]] < typical[branches[summits], None] - margin
     return np.bincount(branches[summits[is_uphill.any(axis=1)]], minlength=len(typical)) > 0
 
 

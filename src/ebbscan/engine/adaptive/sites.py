@@ -69,8 +69,7 @@ def _typical_exponent(points: Floats) -> int:
     steps = np.abs(np.diff(points[:256], axis=0)).max(axis=1)
     if len(steps) == 0:
         return 1000
-    largest = math.frexp(np.abs(points[:256]).max(axis=1).min())[1]
-    return max(math.frexp(np.sort(steps)[(len(steps) - 1) // 2])[1], largest - 300)
+    return math.frexp(np.sort(steps)[(len(steps) - 1) // 2])[1]
 
 
 def _distinct(points: Floats, crew: Crew) -> tuple[Floats, Indices]:
