@@ -308,6 +308,25 @@ def test_summary_methods_write_their_final_outliers(run, method):
     assert (pl.read_csv("out.csv")["cluster"] >= 0).mean() > 0.6
 
 
+@pytest.mark.parametrize("method", ["canopy", "idbscan --eps 0.4", "amf-idbscan --eps 0.4"])
+def test_methods_that_keep_every_row_resume_and_list_them(run, method):
+    table = drifting_table(1300)
+    table[1250, "x"] = None
+    for rows in table.head(1200), table:
+        rows.write_csv("in.csv")
+        run(f"stream in.csv --columns x,y --method {method} -o out.csv")
+    live = pl.read_csv(run("labels").encode())
+    assert live["id"].to_list() == [*range(1250), *range(1251, 1300)]
+    assert live["cluster"].tail(49).to_list() == clusters_in(Path("out.csv").read_text())[-49:]
+
+
+@pytest.mark.parametrize("options", [AGED, "--columns x,y --method oded"])
+def test_the_report_tells_the_events(run, options):
+    drifting_table(1500).write_csv("in.csv")
+    run(f"stream in.csv {options} --report r.html")
+    assert "was born" in Path("r.html").read_text()
+
+
 def test_a_strange_row_scores_highest_on_arrival(run):
     table = drifting_table(2500)
     table[2100, "y"] = 500.0

@@ -24,13 +24,13 @@ def delete(*ids: str, state: str, events: OutputFile = None, json: Flag = False)
 
     from ebbscan.cli.streaming.learners import with_row_ids
     from ebbscan.cli.streaming.runner import clock_of
-    from ebbscan.cli.streaming.sinks import EventSink, check_events_file
+    from ebbscan.cli.streaming.sinks import EventSink, check_writable
     from ebbscan.cli.streaming.state import State, check_distinct_files, sole_writer
     from ebbscan.table.names import count_of, list_names
 
     if not ids:
         raise ValueError("Name the rows to remove by their ids, which ebbscan labels lists.")
-    check_events_file(events)
+    check_writable("--events", events)
     check_distinct_files({"--state": state, "--events": events, "--json": "-" if json else None})
     Path(state).stat()  # a mistyped name should leave no lock file
     with sole_writer(state):

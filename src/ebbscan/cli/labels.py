@@ -37,10 +37,12 @@ def _ids_and_labels(state: "State") -> tuple["np.ndarray", "np.ndarray"]:
     import numpy as np
 
     from ebbscan.cli.streaming.learners import with_row_ids
+    from ebbscan.stream.growing import GrowingMethod
 
     model = state.model
+    is_in_order = isinstance(model, GrowingMethod) and not (state.recipe and state.recipe.id)
     is_one_fit = state.is_whole_table or not hasattr(model, "partial_fit")
-    if is_one_fit and not hasattr(model, "ids_") and hasattr(model, "labels_"):
+    if (is_in_order or is_one_fit) and not hasattr(model, "ids_") and hasattr(model, "labels_"):
         gaps = np.asarray(state.gaps, np.int64)
         return np.delete(np.arange(len(model.labels_) + len(gaps)), gaps), model.labels_
     return with_row_ids(model, "labels").ids_, model.labels_

@@ -86,6 +86,7 @@ def stream(
     events: OutputFile = None,
     outliers: Flag = False,
     final_outliers: str | None = None,
+    report: str | None = None,
     batch: int | None = None,
     date_format: str | None = None,
     allow_gaps: Flag = False,
@@ -110,6 +111,8 @@ def stream(
         Add each row's outlier_score to the output.
     final_outliers
         With oded, einckm or edds: write the ids of the rows that never joined a cluster to this file.
+    report
+        Write a web page of the clusters' sizes and events during this run.
     batch
         Learn at most this many rows at a time. A batch is never more than a tenth of the window or the age.
     date_format
@@ -117,12 +120,13 @@ def stream(
     allow_gaps
         Accept a time that leaps so far ahead that it looks like a typo.
     """
+    from ebbscan.cli.streaming.history import History
     from ebbscan.cli.streaming.learners import RoundLearner, learner_for
     from ebbscan.cli.streaming.runner import Run
-    from ebbscan.cli.streaming.sinks import EventSink, RowSink, check_events_file
+    from ebbscan.cli.streaming.sinks import EventSink, RowSink, check_writable
     from ebbscan.cli.streaming.source import Source
     from ebbscan.cli.streaming.state import check_distinct_files, sole_writer
-    from ebbscan.cli.streaming.summary import format_run, summarize_run
+    from ebbscan.cli.streaming.summary import describe_settings, format_run, summarize_run
     from ebbscan.table.chunks import is_pipe
 
     settings, output = model.settings(space), out.output
@@ -133,7 +137,8 @@ def stream(
     if outliers and output is None:
         raise ValueError("--outliers adds a column to the output; name one with -o.")
     out.check(file)
-    check_events_file(events)
+    check_writable("--report", report)
+    check_writable("--events", events)
     Output(output=final_outliers).check(file)
     outputs = {
         "-o": output,
@@ -141,7 +146,7 @@ def stream(
         "--final-outliers": final_outliers,
         "--json": "-" if out.json else None,
     }
-    check_distinct_files({"FILE": file, "--state": state, **outputs})
+    check_distinct_files({"FILE": file, "--state": state, "--report": report, **outputs})
     with sole_writer(state), _stopping_gently() as should_stop:
         saved = _open_or_start(state, settings)
         saved.batch = batch or saved.batch
@@ -154,10 +159,11 @@ def stream(
             saved,
             learner,
             settings,
-            Source(file, saved, reading, follow=follow),
+            Source(file, saved, reading, follow=follow, can_redo=not learner.keeps_every_row),
             rows_out=None if output is None else RowSink(output, saved),
             events_out=None if events is None else EventSink(events, saved),
             outliers_out=None if final_outliers is None else RowSink(final_outliers, saved),
+            history=None if report is None else History(saved, learner),
             label_column=out.label_column,
             date_format=date_format,
             allow_gaps=allow_gaps,
@@ -168,6 +174,10 @@ def stream(
     if saved.recipe is None and not should_stop():
         raise ValueError("The input has no data rows; give a table with at least one row below its header.")
     summary = summarize_run(run)
+    if report is not None and run.history:
+        run.history.write(
+            report, "Standard input" if file == "-" else Path(file).name, describe_settings(summary), summary["notes"]
+        )
     print(
         json.dumps(summary) if out.json else format_run(summary),
         file=sys.stderr if "-" in (output, events, final_outliers) else None,

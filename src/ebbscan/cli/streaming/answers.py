@@ -11,6 +11,12 @@ from ebbscan.table.names import count_of
 from ebbscan.table.writing import write_table
 
 
+def sizes_of(labels: np.ndarray) -> list[dict[str, int]]:
+    """Each cluster and its size, largest first."""
+    ids, sizes = np.unique(labels[labels >= 0], return_counts=True)
+    return [{"cluster": int(ids[at]), "size": int(sizes[at])} for at in np.argsort(-sizes, kind="stable")]
+
+
 def answer(table: Table, labels: np.ndarray, out: Output, *, used: list[str], gaps: int = 0) -> None:
     """Write the rows, to standard output unless a file or --json is asked for, and sum them up."""
     output = out.output or (None if out.json else "-")
@@ -18,12 +24,10 @@ def answer(table: Table, labels: np.ndarray, out: Output, *, used: list[str], ga
         print(",".join([*table.columns, out.label_column]))
     elif output is not None:
         write_table(table, output, {out.label_column: labels})
-    ids, sizes = np.unique(labels[labels >= 0], return_counts=True)
-    noise = len(labels) - int(sizes.sum())
+    profiles, noise = sizes_of(labels), int(np.count_nonzero(labels < 0))
     if out.json:
-        profiles = [{"cluster": int(ids[at]), "size": int(sizes[at])} for at in np.argsort(-sizes, kind="stable")]
-        counts = {"rows": len(labels), "clusters": len(ids), "noise": noise, "rows_with_gaps": gaps}
+        counts = {"rows": len(labels), "clusters": len(profiles), "noise": noise, "rows_with_gaps": gaps}
         print(json.dumps(counts | {"columns": table.columns, "used": used, "output": output, "profiles": profiles}))
     else:
-        text = f"{count_of(len(labels), 'row')}: {count_of(len(ids), 'cluster')}, {count_of(noise, 'noise row')}"
+        text = f"{count_of(len(labels), 'row')}: {count_of(len(profiles), 'cluster')}, {count_of(noise, 'noise row')}"
         print(text + (f", {gaps:,} of them for a gap" if gaps else ""), file=sys.stderr if output == "-" else None)

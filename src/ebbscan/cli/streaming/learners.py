@@ -24,10 +24,11 @@ class Lesson(NamedTuple):
 
 
 class Learner:
-    """Any estimator with `partial_fit`. It keeps summaries, or rows that have no ids."""
+    """An estimator that keeps every row, in order and with no ids, as Canopy, IDBSCAN and AMF-IDBSCAN do."""
 
-    default_batch = 500
+    default_batch = 10_000
     window: int | None = None
+    keeps_every_row = True
 
     def __init__(self, model: Any) -> None:
         if not hasattr(model, "partial_fit"):
@@ -67,19 +68,23 @@ class Learner:
         self, values: np.ndarray, ids: np.ndarray, times: np.ndarray, newest: float, *, allow_gaps: bool
     ) -> Lesson:
         self.model.partial_fit(values)
-        return Lesson(self.model.predict(values), list(getattr(self.model, "events_", ())))
+        return Lesson(self.model.labels_[-len(values) :], [])
 
-    def live_rows(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """The values and labels of the rows that the model holds, if it holds rows."""
+    def live_rows(self) -> np.ndarray | None:
+        """The values of the live rows, if the model can give them."""
         return None
 
+    def labels(self) -> np.ndarray:
+        """The labels of the rows that the model holds, or else those of its last batch."""
+        return np.empty(0, np.int64) if self.is_new else self.model.labels_
+
     def cluster_count(self) -> int:
-        labels = getattr(self.model, "labels_", np.empty(0))
+        labels = self.labels()
         return len(np.unique(labels[labels >= 0]))
 
     def progress(self) -> tuple[int, float | None]:
         """The next default id and the latest time, for a model that was saved from Python."""
-        return 0, None
+        return len(self.labels()), None
 
     def _clock(self, times: np.ndarray) -> np.ndarray | None:
         if self.age is None:
@@ -90,7 +95,7 @@ class Learner:
 class WindowLearner(Learner):
     """IncrementalDBSCAN, which knows each live row by its id."""
 
-    default_batch = 10_000
+    keeps_every_row = False
 
     def __init__(self, model: IncrementalDBSCAN) -> None:
         super().__init__(model)
@@ -116,8 +121,8 @@ class WindowLearner(Learner):
     def warm_up_limits(self) -> Limits:
         return Limits(min(WARM_UP_ROWS, self.window or WARM_UP_ROWS), self.span and 0.9 * self.span)  # all stay live
 
-    def live_rows(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.model._export().get("rows", np.empty((0, 0))), self.model.labels_
+    def live_rows(self) -> np.ndarray:
+        return self.model._export().get("rows", np.empty((0, 0)))
 
     def progress(self) -> tuple[int, float | None]:
         saved = self.model._export()
@@ -126,6 +131,9 @@ class WindowLearner(Learner):
 
 class RoundLearner(Learner):
     """ODED, EINCKM and EDDS, which learn in rounds and give up on outliers after a while."""
+
+    default_batch = 500
+    keeps_every_row = False
 
     def __init__(self, model: RoundClusterer, has_times: bool) -> None:
         super().__init__(model)

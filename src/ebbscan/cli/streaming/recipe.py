@@ -47,6 +47,12 @@ class Recipe:
     decimal_marks: dict[str, str] = field(default_factory=dict)
     date_formats: list[str] = field(default_factory=list)
     encoder: Any = None
+    read_dates: bool = False  # whether the time column has held dates
+
+    @property
+    def has_dates(self) -> bool:
+        """Whether times are microseconds since 1970."""
+        return bool(self.is_dated or self.read_dates)
 
     def adopt_marks(self, table: Table) -> None:
         """Take the decimal marks that a new input settles; those it leaves open stay as they were."""
@@ -99,6 +105,7 @@ class Recipe:
                     f"Column {cells.name!r} does not hold numbers; if it holds dates, give the age a unit, as in 2h."
                 )
             dates, self.date_formats = read_dates(cells, self.date_formats)
+            self.read_dates = True
             return dates.cast(pl.Int64).cast(pl.Float64).to_numpy()
         times = self._numbers(cells, self.time or "")
         if not self.is_dated:

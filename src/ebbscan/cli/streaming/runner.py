@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from ebbscan.cli.streaming.batches import WITNESSES, Limits, check_lone_leap, earlier_copies, end_of_batch, leap_error
+from ebbscan.cli.streaming.history import History
 from ebbscan.cli.streaming.learners import Learner, Lesson
 from ebbscan.cli.streaming.recipe import Recipe, Rows, ids_from_text
 from ebbscan.cli.streaming.scoring import SCORE_COLUMN, score_on_arrival
@@ -41,6 +42,7 @@ class Run:
     rows_out: RowSink | None = None
     events_out: EventSink | None = None
     outliers_out: RowSink | None = None
+    history: History | None = None
     label_column: str = "cluster"
     date_format: str | None = None
     allow_gaps: bool = False
@@ -228,6 +230,8 @@ class Run:
             self.notes.append("The last row had been read while half written, and was replaced.")
             if self.rows_out:
                 self.rows_out.withdraw_last_line()
+        if learner.keeps_every_row and len(at) < end - start:
+            state.gaps = np.append(np.asarray(state.gaps, np.int64), first_id + np.flatnonzero(~rows.usable[start:end]))
         state.rows, state.is_whole_table, self._is_dirty = first_id + end - start, False, True
         self.counts["rows"] += end - start
         self.counts["gaps"] += end - start - len(at)
@@ -238,6 +242,8 @@ class Run:
     def _tell(self, lesson: Lesson, rows: int) -> None:
         self.counts.update(event.kind for event in lesson.events)
         self.counts.update(late=lesson.late, moved=lesson.moved, outliers=len(lesson.outliers))
+        if self.history:
+            self.history.add(rows, lesson.events)
         if self.events_out and lesson.events:
             self.events_out.add(lesson.events, rows, clock_of(self.state))
         if self.outliers_out and len(lesson.outliers):
@@ -281,7 +287,7 @@ def clock_of(state: State) -> str | float | None:
     """The latest time seen, as a user would write it."""
     if state.recipe is None or state.newest is None or state.newest == -math.inf:
         return None
-    return show_time(state.newest, dated=True) if state.recipe.date_formats or state.recipe.is_dated else state.newest
+    return show_time(state.newest, dated=True) if state.recipe.has_dates else state.newest
 
 
 def _rows_before(error: ValueError) -> int:

@@ -22,7 +22,7 @@ def score_on_arrival(state: State, learner: Learner, values: np.ndarray, rows: R
     scores = state.ranker.outlier_score(values)
     if state.rows >= state.next_ranking:
         live = learner.live_rows()
-        recent = values if live is None else live[0]
+        recent = values if live is None else live
         if len(recent) >= _FEWEST_ROWS:
             state.ranker = ebbscan.OutlierRanker().fit(recent[:: -(-len(recent) // _MOST_ROWS)])
         state.next_ranking = state.rows + max(WARM_UP_ROWS, len(recent) // 2)

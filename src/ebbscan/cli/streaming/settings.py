@@ -9,7 +9,7 @@ import numpy as np
 
 import ebbscan
 from ebbscan.cli.methods import METHODS, build_method, method_name, parameters_of
-from ebbscan.cli.options import Space, _split_names
+from ebbscan.cli.options import Space
 from ebbscan.cli.streaming.recipe import Recipe, holds_numbers, holds_values
 from ebbscan.table import Table
 from ebbscan.table.names import find_column, fold, list_names
@@ -96,7 +96,7 @@ class Settings:
         """Whether the first rows show which columns hold numbers."""
         if self.space.columns or self.space.geo:
             return True
-        left_out = _folded(self.space.ignore, [fold(name) for name in sample.columns])
+        left_out = _folded(self.space.ignore, sample.columns)
         return all(holds_values(cells) or fold(cells.name) in left_out for cells in sample.frame)
 
     def new_recipe(
@@ -109,7 +109,7 @@ class Settings:
             if hasattr(model, "feature_names_in_"):
                 space = replace(space, columns=tuple(model.feature_names_in_))
         if scale := self._scale_for(sample, space, model):
-            columns, ignore = (_split_names(names, sample) for names in (space.columns, space.ignore))
+            columns, ignore = (_split(names, sample.columns) for names in (space.columns, space.ignore))
             encoder = ebbscan.TableEncoder(scale, date_format, columns=columns or None, ignore=ignore, timeline=False)
             notes = [
                 f"Column {name!r}: {note}." for name, note in encoder.fit(sample).notes_.items() if name not in ignore
@@ -132,15 +132,20 @@ class Settings:
         if space.scale or "eps" in self.parameters or space.choose_metric() in ("geo", "haversine", "cosine"):
             return space.scale
         columns, ignore = (
-            {find_column(name, sample.columns) for name in _split_names(names, sample)}
+            {find_column(name, sample.columns) for name in _split(names, sample.columns)}
             for names in (space.columns, space.ignore)
         )
         chosen = (sample.frame[name] for name in (columns or set(sample.columns)) - ignore)
         return None if all(holds_numbers(cells) or not holds_values(cells) for cells in chosen) else "robust"
 
 
-def _folded(values: tuple[str, ...], known: list[str]) -> list[str]:
-    return [fold(name) for value in values for name in ([value] if fold(value) in known else value.split(","))]
+def _split(values: tuple[str, ...], columns: list[str]) -> list[str]:
+    known = set(map(fold, columns))
+    return [name for value in values for name in ([value] if fold(value) in known else value.split(","))]
+
+
+def _folded(values: tuple[str, ...], columns: list[str]) -> list[str]:
+    return [fold(name) for name in _split(values, columns)]
 
 
 def _option(parameter: str) -> str:

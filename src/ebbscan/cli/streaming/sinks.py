@@ -156,9 +156,9 @@ def _json_cell(cells: pl.Series) -> pl.Series:
     return cells.to_frame("c").select(pl.when(cell.str.contains(_JSON_NUMBER)).then(cell).otherwise(quoted)).to_series()
 
 
-def check_events_file(path: str | None) -> None:
+def check_writable(option: str, path: str | None) -> None:
     if path is None or path == "-":
         return
     target = Path(path).resolve()
     if (target.exists() and not target.is_file()) or not os.access(target.parent, os.W_OK):
-        raise ValueError(f"--events needs a file in a folder that can be written to, or -; {path!r} is neither.")
+        raise ValueError(f"{option} needs a file in a folder that can be written to, and {path!r} is not one.")

@@ -18,14 +18,16 @@ from ebbscan.table.writing import _flat
 class Source:
     """A file is known by its path and a digest of the cells taken, so rows not yet taken may still be corrected."""
 
-    def __init__(self, path: str, state: State, reading: Reading, *, follow: bool = False) -> None:
+    def __init__(
+        self, path: str, state: State, reading: Reading, *, follow: bool = False, can_redo: bool = True
+    ) -> None:
         self.path, self.follow, self.is_pipe = path, follow, is_pipe(path)
         self.record: Record = {} if self.is_pipe else state.record_of(path, state.inputs)
         if reading != Reading() or "reading" not in self.record:
             self.record["reading"] = asdict(reading)
         self.taken = self.known = self.record.get("rows", 0)
         # The last row taken had no line end, and no row has followed it, so it may yet be replaced.
-        self._is_open = self.record.get("open_at") == state.rows and self.known > 0
+        self._is_open = can_redo and self.record.get("open_at") == state.rows and self.known > 0
         self.must_redo_last = False
         self._digest = hashlib.sha256()
 

@@ -31,7 +31,7 @@ class State:
     ranker: Any = None
     next_ranking: int = 0  # the count of rows at which the ranker is fitted again
     is_whole_table: bool = False  # made by `cluster`, and not changed since
-    gaps: Any = ()  # the positions of the rows that `cluster` left out
+    gaps: Any = ()  # the positions of the rows that were left out, for a model that knows rows by position alone
 
     @classmethod
     def open(cls, path: str) -> "State":

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from ebbscan.cli.streaming.answers import sizes_of
+from ebbscan.cli.streaming.learners import RoundLearner
 from ebbscan.cli.streaming.runner import Run, clock_of
 from ebbscan.report.terminal import _join, _printable, _profile_lines
 from ebbscan.table.names import count_of
@@ -13,10 +15,10 @@ _EVENT_KINDS = ("born", "split", "merged", "died")
 
 
 def summarize_run(run: Run) -> dict[str, Any]:
-    state, counts, live = run.state, run.counts, run.learner.live_rows()
+    state, counts, has_rows = run.state, run.counts, not isinstance(run.learner, RoundLearner)
     used = state.recipe.used if state.recipe else []
-    values, labels = live or (np.empty((0, 0)), np.empty(0, np.int64))
-    profiles = _profiles(run, values, labels, used)
+    labels = run.learner.labels() if has_rows else np.empty(0, np.int64)
+    profiles = _profiles(run, labels)
     notes = list(run.notes)
     if counts["late"]:
         notes.append(
@@ -27,7 +29,7 @@ def summarize_run(run: Run) -> dict[str, Any]:
     if counts["outliers"]:
         where = f"{run.outliers_out.target} has their ids" if run.outliers_out else "--final-outliers lists them"
         notes.append(f"{count_of(counts['outliers'], 'row')} left the pool without joining a cluster; {where}.")
-    if len(labels) and len(profiles) < 2 and not run.learner.chooses_parameters:
+    if len(labels) and len(profiles) < 2 and hasattr(state.model, "eps") and not run.learner.chooses_parameters:
         finding, remedy = (
             ("there is only one cluster", "smaller") if profiles else ("every live row is noise", "larger")
         )
@@ -39,9 +41,9 @@ def summarize_run(run: Run) -> dict[str, Any]:
         "moved_rows": counts["moved"],
         "rows_before": run.source.known,
         "total_rows": state.rows,
-        "live_rows": None if live is None else len(labels),
+        "live_rows": len(labels) if has_rows else None,
         "clusters": run.learner.cluster_count(),
-        "noise": counts["noise"] if live is None else int(np.count_nonzero(labels < 0)),
+        "noise": int(np.count_nonzero(labels < 0)) if has_rows else counts["noise"],
         "final_outliers": counts["outliers"],
         "events": {kind: counts[kind] for kind in _EVENT_KINDS},
         "time": clock_of(state),
@@ -58,15 +60,20 @@ def summarize_run(run: Run) -> dict[str, Any]:
     }
 
 
-def _profiles(run: Run, values: np.ndarray, labels: np.ndarray, used: list[str]) -> list[Any]:
-    if run.state.recipe is None:
-        return []
-    if run.state.recipe.encoder is not None:  # encoded centres would mean nothing to the reader
-        ids, sizes = np.unique(labels[labels >= 0], return_counts=True)
-        return [{"cluster": int(ids[at]), "size": int(sizes[at])} for at in np.argsort(-sizes, kind="stable")]
+def _profiles(run: Run, labels: np.ndarray) -> list[Any]:
+    recipe, values = run.state.recipe, run.learner.live_rows()
+    if recipe is None or values is None or recipe.encoder is not None:  # encoded centres would mean nothing
+        return sizes_of(labels)
     ids, numbers = np.unique(np.append(labels, -1), return_inverse=True)
-    profiles = profile_clusters(values, numbers[:-1] - 1, used, is_geo=run.state.recipe.metric == "geo")
+    profiles = profile_clusters(values, numbers[:-1] - 1, recipe.used, is_geo=recipe.metric == "geo")
     return [profile | {"cluster": int(ids[profile["cluster"] + 1])} for profile in profiles]
+
+
+def describe_settings(summary: dict[str, Any]) -> str:
+    unit = " metres" if summary["metric"] == "geo" else ""
+    settings = [summary["method"], *([f"eps {summary['eps']:g}{unit}"] if summary["eps"] else [])]
+    settings += [f"min-samples {summary['min_samples']}"] if summary["min_samples"] else []
+    return ", ".join([*settings, f"metric {summary['metric']}"])
 
 
 def format_run(summary: dict[str, Any]) -> str:
@@ -77,14 +84,11 @@ def format_run(summary: dict[str, Any]) -> str:
     standing = count_of(summary["clusters"], "cluster")
     if live is not None:
         standing = f"{count_of(live, 'live row')}, {standing}, {count_of(summary['noise'], 'noise row')}"
-    unit = " metres" if summary["metric"] == "geo" else ""
-    settings = [summary["method"], *([f"eps {summary['eps']:g}{unit}"] if summary["eps"] else [])]
-    settings += [f"min-samples {summary['min_samples']}"] if summary["min_samples"] else []
     lines = [
         added,
         f"Now:      {standing}" + (f", at {summary['time']}" if summary["time"] is not None else ""),
         f"Events:   {', '.join(f'{count:,} {kind}' for kind, count in summary['events'].items())}",
-        f"Settings: {', '.join(settings)}, metric {summary['metric']}",
+        f"Settings: {describe_settings(summary)}",
         f"Used:     {_join(summary['used'])}",
     ]
     if summary["profiles"]:
