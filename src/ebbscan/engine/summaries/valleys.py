@@ -21,6 +21,7 @@ _BINS, _MARGIN = 64, 64  # a scan's histogram, and the empty bins on each side o
 _ALL_BINS = _BINS + 2 * _MARGIN
 _WINDOW_BINS = (3, 4, 6, 8, 11, 15)  # from the middle of a window to its edge
 _WINDOW_SHARE = 1 / 3  # likewise, as a share of the distance between two means
+_BROAD_WINDOW = 9  # bins
 _POWER_STEPS = 4
 _ABUTTING = 2.0  # two pieces of one even slab are 1.73 times the sum of their spreads apart
 _GAP = 0.3  # a middle window with less than this share of what is expected is a gap, however few the rows
@@ -216,13 +217,14 @@ def _deepest_valley(places: Floats, grain: float, min_rows: int) -> tuple[float,
         for index in range(1, _ALL_BINS):
             sums[index] += sums[index - 1]
     for width in _WINDOW_BINS:
+        handicap = max(0.0, math.log(_BROAD_WINDOW / width))  # narrow windows have more places to be lucky in
         for centre in range(_MARGIN + width, _MARGIN + _BINS - width if width * step >= grain else 0):
             middle = _window(sums, centre, width)
             for spacing in (3 * width // 2, 9 * width // 4):
                 left, right = _window(sums, centre - spacing, width), _window(sums, centre + spacing, width)
                 lesser = min(left, right)
                 if lesser > max(middle, min_rows):  # a heavy tail is not log-concave, but has no dip
-                    depth = _depth(lesser, middle, min(max(left, right), TAIL_RATIO * lesser))
+                    depth = _depth(lesser, middle, min(max(left, right), TAIL_RATIO * lesser)) - handicap
                     if depth > deepest:
                         deepest, where = depth, low + (centre - _MARGIN) * step
     return deepest, where
