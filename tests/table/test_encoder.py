@@ -158,3 +158,11 @@ def test_many_categories_do_not_outweigh_the_numbers():
     points = encoder.fit_transform(pl.DataFrame({"age": rng.random(ROWS), "pay": rng.random(ROWS), **words}))
     assert points[:, 2:].var(axis=0).sum() < points[:, :2].var(axis=0).sum()
     assert "weight 0.5" in encoder.notes_["question a"]
+
+
+def test_a_stream_tells_apart_categories_that_it_meets_later():
+    encoder = TableEncoder(timeline=False).fit(pl.DataFrame({"kind": ["first"] * 4, "size": [1, 2, 2, 3]}))
+    later = pl.DataFrame({"kind": ["first", "second", "third", None], "size": 2})
+    points = encoder.transform(later)
+    assert pdist(points).min() > 0.5
+    np.testing.assert_array_equal(encoder.transform(later[2:3]), points[2:3])

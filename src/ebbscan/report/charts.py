@@ -45,7 +45,7 @@ def add_tags(chart: Any, x: Any, y: Any, texts: Sequence[str]) -> None:
         y,
         text=texts,
         anchor="center",
-        padding=(1, 4),
+        padding=(4, 1),
         border_radius=4,
         background_fill_color="white",
         background_fill_alpha=0.85,

@@ -51,7 +51,7 @@ def write_compare_report(
     figures = {}
     for place, (_, labels) in enumerate(panels):
         figures[f"panel{place}"] = panel = charts.scatter(plane, labels, dots, counts, {}, height=300)
-        panel.axis.visible = False
+        panel.axis.visible, panel.toolbar.autohide = False, True
         charts.tag_clusters(panel, plane, labels, _MOST_TAGS)
     lines = [_cells(result) for result in results]
     binned = f"The {len(points):,} rows are binned into {len(dots):,} dots." if len(dots) < len(points) else ""

@@ -32,9 +32,12 @@ class Choice:
 
 
 def choose_columns(
-    table: Table, columns: Sequence[str] | None = None, ignore: Sequence[str] = (), date_format: str | None = None
+    table: Table, columns: Sequence[str] | None = None, ignore: Sequence[str] = (), date_format: str | None = None, is_start: bool = False
 ) -> Choice:
-    """Take the named columns as they are, or else every column that is no id, free text or constant."""
+    """Take the named columns as they are, or else every column that is no id, free text or constant.
+
+    If the table `is_start` of a longer one, a category with one value so far is kept, since logs are often sorted.
+    """
     named = list(dict.fromkeys(find_column(name, table.columns) for name in columns or ()))
     set_aside = {find_column(name, table.columns): "as asked" for name in ignore}
     used: list[Column] = []
@@ -48,7 +51,8 @@ def choose_columns(
             continue
         if not named:
             column = _reread_whole_numbers(table, column)
-        if not named and (objection := _objection(table, column) or _repeats(table, column, used)):
+        objection = None if named else _objection(table, column) or _repeats(table, column, used)
+        if objection and not (is_start and column.kind == "category" and objection == _CONSTANT):
             set_aside[name] = objection
             constants += [column] if objection == _CONSTANT else []
         else:

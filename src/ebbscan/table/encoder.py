@@ -36,8 +36,9 @@ class TableEncoder:
     ignore : list of str, optional
         Leave these columns out.
     timeline : bool, default=True
-        Whether a date counts by its place in time. On a stream, where every new row would then be far from all
-        earlier ones, False keeps only the time of day and the day of the week.
+        Pass False when the fitted rows are only the start of a stream. A date then counts by its time of day and day
+        of the week, since by its place in time every new row would be far from all earlier ones, and categories
+        first met later get places of their own instead of one between them.
 
     Attributes
     ----------
@@ -111,7 +112,7 @@ class TableEncoder:
                 f"Found {len(table)} row(s) and {table.frame.width} feature(s) (shape={table.frame.shape}) while a "
                 "minimum of 1 is required."
             )
-        choice = choose_columns(table, self.columns, self.ignore or (), self.date_format)
+        choice = choose_columns(table, self.columns, self.ignore or (), self.date_format, is_start=not self.timeline)
         if not choice.used:
             reasons = "; ".join(f"{name!r}: {why}" for name, why in list(choice.set_aside.items())[:6])
             raise ValueError(f"No column is left to compare rows on ({reasons}); name some with --columns.")

@@ -3,6 +3,7 @@
 With robust scaling, two random values of any column are about 1.4 apart. With range scaling, they are at most 1 apart.
 """
 
+import hashlib
 import itertools
 from dataclasses import dataclass
 
@@ -58,10 +59,14 @@ class Circle:
 
 @dataclass(frozen=True)
 class Levels:
-    """A place for each listed category, None being a gap. The last of `places` is for any other value."""
+    """A place for each listed category, None being a gap. The last of `places` is for any other value.
+
+    With a `reach`, other values instead go that far from the origin, each in a direction that its text decides.
+    """
 
     levels: list[str | None]
     places: np.ndarray
+    reach: float = 0.0
 
     @property
     def width(self) -> int:
@@ -70,7 +75,14 @@ class Levels:
     def place(self, values: pl.Series) -> np.ndarray:
         levels = pl.Series(self.levels, dtype=pl.String)
         positions = values.replace_strict(levels, range(len(levels)), default=len(levels), return_dtype=pl.Int32)
-        return self.places[positions.to_numpy()]
+        places, is_new = self.places[positions.to_numpy()], positions == len(levels)
+        if self.reach and is_new.any():
+            new = values.filter(is_new).fill_null("")
+            digests = b"".join(hashlib.shake_128(text.encode()).digest(self.width) for text in new.unique().sort())
+            directions = np.frombuffer(digests, np.uint8).reshape(-1, self.width) - 127.5
+            directions *= self.reach / np.linalg.norm(directions, axis=1, keepdims=True)
+            places[is_new.to_numpy()] = directions[new.rank("dense").to_numpy() - 1]
+        return places
 
 
 Placement = Line | Circle | Levels

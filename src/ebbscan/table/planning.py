@@ -42,7 +42,8 @@ def plan_columns(table: Table, columns: list[Column], is_range: bool, timeline: 
     is_crowded = len(categories) >= _MANY_CATEGORIES and sum(column.kind == "number" for column in columns) > 1
     weight = max(_LEAST_WEIGHT, 3 / len(categories)) if is_crowded and not is_range else 1.0
     for name, (part, note) in planner.categories(categories, room).items():
-        plans[name] = [replace(part, places=weight * part.places)], note + f", at weight {weight:.2g}" * (weight < 1)
+        weighted = replace(part, places=weight * part.places, reach=weight * part.reach)
+        plans[name] = [weighted], note + f", at weight {weight:.2g}" * (weight < 1)
     for column in columns:
         if gaps := describe_gaps(column, column.read(table)):
             parts, note = plans[column.name]
@@ -101,7 +102,7 @@ class _Planner:
 
     def categories(self, columns: list[Column], room: int) -> dict[str, tuple[Levels, str]]:
         levels = {column.name: _commonest_first(column.read(self.table)) for column in columns}
-        needs = [1 if len(found) == 2 else len(found) for found in levels.values()]
+        needs = [(1 if len(found) == 2 else len(found)) if self.timeline else _MOST_PER_CATEGORY for found in levels.values()]
         widths = range(_MOST_PER_CATEGORY, _FEWEST_PER_CATEGORY, -1)
         width = next((most for most in widths if np.minimum(needs, most).sum() <= room), _FEWEST_PER_CATEGORY)
         return {name: self._category(found, width) for name, found in levels.items()}
@@ -109,6 +110,8 @@ class _Planner:
     def _category(self, found: pl.Series, width: int) -> tuple[Levels, str]:
         levels, height = found.head(MOST_LEVELS).to_list(), 0.5**0.5 if self.is_range else 1.0
         note = f"category of {found.count():,} value{'s' * (found.count() != 1)}"
+        if not (self.timeline or self.is_range or {"true", "false"} & set(levels)):
+            return replace(spread_on_sphere(levels, width, height), reach=2.0), f"{note}, with room for new ones"
         if len(levels) == 2 and not self.is_range:
             return two_sided(levels), note
         if len(levels) <= (_MOST_ONE_HOT if self.is_range else width):
