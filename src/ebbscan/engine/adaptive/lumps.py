@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Flags, Floats, Indices, Ints
 from ..crew import Crew
+from ..distance import EUCLIDEAN, reduced_distance
 from ..jit import kernel, subroutine
 from ..loops import claimed
 from ..machine import scratch
@@ -108,10 +109,7 @@ def _position(point: Floats, centres: Floats) -> float:
 
 @subroutine
 def _squared_gap(point: Floats, other: Floats) -> float:
-    squares = 0.0
-    for axis in range(len(point)):
-        squares += (point[axis] - other[axis]) ** 2
-    return squares
+    return reduced_distance(EUCLIDEAN, point, other)
 
 
 @subroutine
