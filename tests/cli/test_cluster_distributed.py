@@ -72,12 +72,12 @@ def test_rows_and_summary_are_those_of_the_in_memory_command(cluster, capsys, ep
 
 
 def test_a_large_file_is_read_in_pieces_and_many_clusters_are_not_all_profiled(cluster):
-    table = pl.DataFrame({"x": np.arange(2_100_000) // 3 * 10.0})
+    table = pl.DataFrame({"x": np.arange(3_300_000) // 3 * 10.0})
     table.write_parquet("in/[one].parquet", row_group_size=500_000)
     summary = cluster("in/[one].parquet")
     assert len(list(Path("out").iterdir())) == 2
     assert_frame_equal(pl.read_parquet("out/*"), table.with_columns(cluster=pl.col("x").cast(pl.Int64) // 10))
-    assert (summary["clusters"], summary["noise"], len(summary["profiles"])) == (700_000, 0, file_job.PROFILED_CELLS)
+    assert (summary["clusters"], summary["noise"], len(summary["profiles"])) == (1_100_000, 0, file_job.PROFILED_CELLS)
 
 
 def test_text_files_keep_their_spelling_and_progress_is_reported(cluster):

@@ -4,13 +4,15 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask import delayed, is_dask_collection
-from dask.delayed import Delayed
+from dask import is_dask_collection
+from dask.base import tokenize
+from dask.task_spec import TaskRef
 
+from .graph import Graph
 from .steps import Rows
 
 
-def row_chunks(X: Any) -> list[Delayed]:
+def row_chunks(graph: Graph, X: Any) -> list[TaskRef]:
     """One task for each chunk of rows, in order. Their sizes need not be known."""
     if not is_dask_collection(X) or not hasattr(X, "ndim"):
         raise TypeError(
@@ -21,14 +23,14 @@ def row_chunks(X: Any) -> list[Delayed]:
         raise ValueError(f"X must have two dimensions, rows and columns, but has {X.ndim}.")
     if isinstance(X, da.Array):
         _check_numbers("X", X.dtype)
-        return [delayed(_join_blocks)(list(blocks)) for blocks in X.to_delayed()]
+        return [graph.add(_join_blocks, list(map(TaskRef, blocks))) for blocks in graph.adopt(X)]
     for name, dtype in X.dtypes.items():
         _check_numbers(f"Column {name!r}", dtype)
-    return [delayed(_frame_rows)(partition) for partition in X.to_delayed()]
+    return [graph.add(_frame_rows, TaskRef(partition)) for partition in graph.adopt(X)]
 
 
 def label_array(labels: list[Any], sizes: list[int]) -> Any:
-    name = f"labels-{labels[0].key}"
+    name = f"labels-{tokenize(labels[0].key)}"
     graph = {(name, chunk): future for chunk, future in enumerate(labels)}
     return da.Array(graph, name, (tuple(sizes),), meta=np.empty(0, np.int64))
 

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from ..engine.metrics import check_count, check_density
 from ..engine.space import Space
 from .chunks import label_array, row_chunks
+from .graph import Graph
 from .job import label_chunks
 
 
@@ -67,8 +68,9 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         check_density(self.eps, self.min_samples)
         if self.part_rows is not None:
             check_count("part_rows", self.part_rows)
-        space, chunks = Space(self.metric, self.eps), row_chunks(X)
-        result = label_chunks(self._client(), chunks, space, self.min_samples, self.part_rows)
+        space, graph = Space(self.metric, self.eps), Graph()
+        chunks = row_chunks(graph, X)
+        result = label_chunks(self._client(), graph, chunks, space, self.min_samples, self.part_rows)
         self.labels_ = label_array(result.labels, result.sizes)
         self.n_clusters_, self.n_parts_, self.n_features_in_ = result.clusters, result.parts, X.shape[1]
         self.__dict__.pop("feature_names_in_", None)

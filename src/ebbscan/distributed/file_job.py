@@ -2,21 +2,20 @@
 
 import shutil
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from dask import delayed
-from dask.delayed import Delayed
+from dask.task_spec import TaskRef
 from distributed import Client
 
 from ..engine.arrays import Floats, Ints
 from ..engine.space import Space
 from ..table import write_table
 from ..table.profiles import Profile
-from .files import Piece, Reader, pieces_of
-from .job import computing, finish, label_chunks
+from .files import Columns, Piece, Reader, pieces_of
+from .graph import Graph, finish
+from .job import label_chunks
 from .tallies import Tally, add_tallies, keep_largest, profiles_of, radii_on_globe, tally_rows
 
 PIECES_TRIED = 20  # in search of one with a usable row
@@ -34,25 +33,23 @@ class FileJob:
         if not self.pieces:
             raise ValueError("The files have no data rows; give a table with at least one.")
         self.columns = client.submit(reader.choose_columns, self.pieces[:PIECES_TRIED], pure=False).result()
-        self._load_rows = partial(reader.load_rows, columns=self.columns)
 
     def cluster(self, space: Space, min_samples: int) -> None:
-        chunks = [delayed(self._load_rows)(piece) for piece in self.pieces]
-        self.labelled, self._is_geo = label_chunks(self.client, chunks, space, min_samples), space.metric == "geo"
+        graph, self._is_geo = Graph(), space.metric == "geo"
+        self.labelled = label_chunks(self.client, graph, self._load_rows(graph), space, min_samples)
 
     def write_and_total(self, folder: Path | None, label_column: str) -> tuple[Tally, int]:
         """The totals of the largest clusters, and how many rows all clusters hold."""
-        digits = max(5, len(str(len(self.pieces))))
+        graph, digits = Graph(), max(5, len(str(len(self.pieces))))
         names = [f"part-{at:0{digits}}{piece.extension}" for at, piece in enumerate(self.pieces)]
-        write = partial(_write_piece, partial(self.reader.load, columns=self.columns), label_column, self._is_geo)
+        settings = self.reader, self.columns, label_column, self._is_geo
         tallies = [
-            delayed(write)(piece, labels, folder and str(folder / name))
+            graph.add(_write_piece, *settings, piece, TaskRef(labels.key), folder and str(folder / name))
             for piece, labels, name in zip(self.pieces, self.labelled.labels, names, strict=True)
         ]
-        largest = delayed(keep_largest)(
-            _folded(add_tallies, tallies), max(10, PROFILED_CELLS // len(self.columns.used))
-        )
-        total = self._result("Writing" if folder else "Summarising", largest, [tally[0] for tally in tallies])
+        profiled = max(10, PROFILED_CELLS // len(self.columns.used))
+        largest = graph.add(keep_largest, _folded(graph, add_tallies, tallies), profiled)
+        total = self._result("Writing" if folder else "Summarising", graph, largest, tallies)
         if folder:
             _check_written(folder, set(names))
         return total
@@ -60,24 +57,29 @@ class FileJob:
     def profile(self, tally: Tally) -> list[Profile]:
         if not self._is_geo:
             return profiles_of(tally, self.columns.used, None)
-        shared = delayed(tally, traverse=False)
+        graph = Graph()
+        shared = graph.share(tally)
         radii = [
-            delayed(radii_on_globe)(delayed(self._load_rows)(piece), labels, shared)
-            for piece, labels in zip(self.pieces, self.labelled.labels, strict=True)
+            graph.add(radii_on_globe, rows, TaskRef(labels.key), shared)
+            for rows, labels in zip(self._load_rows(graph), self.labelled.labels, strict=True)
         ]
-        greatest = self._result("Summarising", _folded(_greatest, radii), [delayed(len)(some) for some in radii])
+        greatest = self._result("Summarising", graph, _folded(graph, _greatest, radii), radii)
         return profiles_of(tally, self.columns.used, greatest)
 
-    def _result(self, phase: str, task: Delayed, milestones: list[Delayed]) -> Any:
-        with computing(self.client, [task, *milestones]) as futures:
+    def _load_rows(self, graph: Graph) -> list[TaskRef]:
+        return [graph.add(self.reader.load_rows, piece, self.columns) for piece in self.pieces]
+
+    def _result(self, phase: str, graph: Graph, task: TaskRef, steps: list[TaskRef]) -> Any:
+        # Waiting on the steps themselves would keep their results in memory.
+        with graph.computing(self.client, [task, *(graph.add(len, step) for step in steps)]) as futures:
             finish(phase, futures)
             return futures[0].result()
 
 
 def _write_piece(
-    load: Callable[[Piece], Any], label_column: str, is_geo: bool, piece: Piece, labels: Ints, path: str | None
+    reader: Reader, columns: Columns, label_column: str, is_geo: bool, piece: Piece, labels: Ints, path: str | None
 ) -> Tally:
-    table, points = load(piece)
+    table, points = reader.load(piece, columns)
     if len(points.values) != len(labels):
         raise ValueError(f"{piece.path!r} changed while it was being clustered; run this again once it is complete.")
     if path:
@@ -94,9 +96,9 @@ def _check_written(folder: Path, names: set[str]) -> None:
         raise ValueError("The workers' files did not all arrive; choose an output folder that this machine shares.")
 
 
-def _folded(combine: Callable[[list[Any]], Any], tasks: list[Delayed]) -> Delayed:
+def _folded(graph: Graph, combine: Callable[[list[Any]], Any], tasks: list[TaskRef]) -> TaskRef:
     while len(tasks) > 1:
-        tasks = [delayed(combine)(tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
+        tasks = [graph.add(combine, tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
     return tasks[0]
 
 

@@ -16,7 +16,7 @@ from ..table.numbers import find_gaps
 from ..table.points import Points
 from ..table.writing import EXTENSIONS
 
-PIECE_BYTES = 16_000_000
+PIECE_BYTES = 24_000_000
 
 
 class Piece(NamedTuple):
