@@ -151,8 +151,8 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=checks, default=checks)
     parser.add_argument("--speed-rows", type=int, default=8_000_000)
     parser.add_argument("--growth-rows", type=int, default=4_000_000, help="the smaller size (default: %(default)s)")
-    parser.add_argument("--parquet-rows", type=int, default=100_000_000, help="each takes 130 bytes of temporary disk")
-    parser.add_argument("--memory", type=float, default=0.8, help="GB for each worker of the Parquet run")
+    parser.add_argument("--parquet-rows", type=int, default=125_000_000, help="each takes 130 bytes of temporary disk")
+    parser.add_argument("--memory", type=float, default=1.0, help="GB for each worker of the Parquet run")
     parser.add_argument("--seed", type=int, default=0)
     options, passed = parser.parse_args(), True
     if "speed" in options.only:

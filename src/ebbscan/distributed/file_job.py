@@ -12,7 +12,7 @@ from distributed import Client
 from ..engine.arrays import Floats, Ints
 from ..engine.space import Space
 from ..table import write_table
-from ..table.profiles import Profile
+from ..table.summary import Profile
 from .files import Columns, Piece, Reader, pieces_of
 from .graph import Graph, finish
 from .job import label_chunks

@@ -106,7 +106,8 @@ class Reader:
                 odd = sorted(set(table.columns) ^ set(columns.names))
                 raise ValueError(f"Not all files have {list_names(odd)}; give files with the same columns.")
             table.frame = table.frame.select(columns.names)
-            if pl.DataFrame([_gaps(table.frame[name]) for name in columns.used]).max_horizontal().all():
+            gaps = [_gaps(cells) for cells in table.frame if cells.name in columns.used]  # lists give other names
+            if gaps and pl.DataFrame(gaps).max_horizontal().all():
                 return table, Points(np.empty((0, len(columns.used))), np.zeros(len(table), bool), columns.used, [])
             points = self.locate(table)
             if points.used != columns.used:

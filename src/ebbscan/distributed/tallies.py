@@ -8,7 +8,7 @@ from ..engine.arrays import Floats, Ints
 from ..engine.crew import Crew
 from ..engine.space import Space
 from ..table import Table
-from ..table.profiles import Profile
+from ..table.summary import Profile
 
 _GLOBE = Space("geo")
 
@@ -62,10 +62,10 @@ def profiles_of(tally: Tally, names: list[str], radii: Floats | None) -> list[Pr
     if radii is not None:
         north, east, greenwich = tally.means.T
         centres = np.degrees(np.c_[np.arctan2(north, np.hypot(east, greenwich)), np.arctan2(east, greenwich)])
-    profiles = []
+    profiles: list[Any] = []  # without a typical row or distinctive columns, which totals cannot give
     for at, (cluster, size) in enumerate(zip(tally.clusters.tolist(), tally.sizes.tolist(), strict=True)):
         centre, extent = (dict(zip(names, values[at].tolist(), strict=True)) for values in (centres, extents))
-        profiles.append(Profile(cluster=cluster, size=size, centre=centre, extent=extent))
+        profiles.append({"cluster": cluster, "size": size, "centre": centre, "extent": extent})
         if radii is not None:
             profiles[-1]["radius_metres"] = float(radii[at])
     return profiles
