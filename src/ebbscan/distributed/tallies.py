@@ -29,9 +29,13 @@ class Tally(NamedTuple):
 def tally_rows(values: Floats, labels: Ints, table: Table, is_geo: bool) -> Tally:
     members = np.flatnonzero(labels >= 0)
     inside = values.take(members, axis=0)
-    places = _unit_vectors(inside) if is_geo else inside
+    places = lows = highs = inside
+    if is_geo:  # a third column holds the ends of a span across the date line
+        places, longitudes = _unit_vectors(inside), inside[:, 1]
+        lows = np.c_[inside, np.where(longitudes >= 0, longitudes, np.inf)]
+        highs = np.c_[inside, np.where(longitudes < 0, longitudes, -np.inf)]
     counts = len(table), len(table) - len(values), table.skipped_rows
-    return _grouped(Tally(*counts, labels[members], np.ones_like(members), places, inside, inside))
+    return _grouped(Tally(*counts, labels[members], np.ones_like(members), places, lows, highs))
 
 
 def add_tallies(tallies: list[Tally]) -> Tally:
@@ -60,6 +64,9 @@ def profiles_of(tally: Tally, names: list[str], radii: Floats | None) -> list[Pr
     """`radii` is given on the globe only."""
     centres, extents = tally.means, np.stack([tally.lows, tally.highs], axis=-1)
     if radii is not None:
+        plain, across = extents[:, 1], extents[:, 2]
+        crosses = np.isfinite(across).all(axis=1) & (across[:, 1] + 360 - across[:, 0] < plain[:, 1] - plain[:, 0])
+        extents = np.stack([extents[:, 0], np.where(crosses[:, None], across, plain)], axis=1)
         north, east, greenwich = tally.means.T
         centres = np.degrees(np.c_[np.arctan2(north, np.hypot(east, greenwich)), np.arctan2(east, greenwich)])
     profiles: list[Any] = []  # without a typical row or distinctive columns, which totals cannot give
