@@ -1,11 +1,11 @@
 """Clusters of any shape in an endless stream, each kept as some of its core rows."""
 
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.arrays import Floats, Ints
+from ..engine.arrays import Flags, Floats, Ints
 from ..engine.dbscan import cluster
 from ..engine.summaries.sweep import Sweep
 from .lineage import Event
@@ -22,8 +22,9 @@ class Representatives(NamedTuple):
     stored: Floats  # when
     eps: float  # 0 until the first round
 
-    def take(self, which: Any) -> "Representatives":
-        return Representatives(self.points[which], self.ids[which], self.stored[which], self.eps)
+    def take(self, which: Flags) -> "Representatives":
+        rows = which.nonzero()[0]
+        return Representatives(self.points.take(rows, axis=0), self.ids[rows], self.stored[rows], self.eps)
 
     def check(self) -> None:
         check_lengths(self.points, self.ids, self.stored)
@@ -117,29 +118,31 @@ class EDDS(RoundClusterer):
         eps = radius_for(self.eps, summary.eps, batch.points, batch.min_samples)
         old, losses, next_id = _expire(summary._replace(eps=eps), batch)
         labels, is_core = cluster(batch.points, eps, batch.min_samples)
-        cores = batch.points[is_core]
+        cores = batch.points.compress(is_core, axis=0)
 
-        old_ids = np.unique(old.ids)
+        old_ids = np.array(sorted(set(old.ids.tolist())), np.int64)
         olds, positions = len(old_ids), old_ids.searchsorted(old.ids)
         count = olds + int(labels.max()) + 1
         groups = Sweep.over(old.points).joined(positions, cores, labels[is_core] + olds, eps, count)
         ids, events, next_id = inherit_ids(old_ids, groups, np.ones(groups.max(initial=-1) + 1, np.bool_), next_id)
         labels = named(labels, ids[groups[olds:]])
 
-        summary = self._pruned(old._replace(ids=ids[groups[positions]]), cores, labels[is_core], batch)
+        summary = self._pruned(old._replace(ids=ids[groups[positions]]), is_core, labels, batch)
         is_noise = labels < 0
-        labels[is_noise] = self._label(summary, batch.points[is_noise])
+        if is_noise.any():
+            labels[is_noise] = self._label(summary, batch.points.compress(is_noise, axis=0))
         return Outcome(summary, labels, losses + events, next_id)
 
-    def _pruned(self, old: Representatives, cores: Floats, ids: Ints, batch: Batch) -> Representatives:
+    def _pruned(self, old: Representatives, is_core: Flags, labels: Ints, batch: Batch) -> Representatives:
         """Keep well-spaced core rows, those on the surface first, in place of the old ones near them."""
-        scores, spacing = Sweep.over(batch.points).surface_scores(cores, old.eps), self.spacing * old.eps
-        is_kept = Sweep.over(cores).thinned((-scores).argsort(kind="stable"), spacing)
-        kept = cores[is_kept]
+        sweep, spacing = Sweep.over(batch.points), self.spacing * old.eps
+        order = (-sweep.surface_scores(old.eps)).argsort(kind="stable")
+        rows = sweep.thinned(order[is_core[order]], spacing)
+        kept = batch.points.take(rows, axis=0)
         old = old.take(Sweep.over(kept).nearest(old.points, spacing) < 0)
         return Representatives(
             np.concatenate((old.points, kept)),
-            np.concatenate((old.ids, ids[is_kept])),
+            np.concatenate((old.ids, labels[rows])),
             np.concatenate((old.stored, np.full(len(kept), batch.now))),
             old.eps,
         )
@@ -156,7 +159,7 @@ def _expire(summary: Representatives, batch: Batch) -> tuple[Representatives, li
         if not len(members):
             events.append(Event("died", cluster_id))
             continue
-        points, each = left.points[members], np.arange(len(members))
+        points, each = left.points.take(members, axis=0), np.arange(len(members))
         parts = Sweep.over(points).joined(each, points, each, 2 * left.eps, len(members))
         if parts.any():
             new_ids = list(range(next_id, next_id + parts.max()))

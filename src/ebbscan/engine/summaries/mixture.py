@@ -9,7 +9,8 @@ from ..arrays import Floats, Ints, frozen
 from ..jit import inline, kernel, subroutine
 from .moments import Moments, total_of
 
-STEPS = 5  # of expectation and maximisation in one round
+STEPS = 8  # of expectation and maximisation in one round, at most
+SETTLED = 0.03  # standard deviations: once no mean moves farther in a step, the next would change little
 # The past counts as at most this many rows: few for a mean, which drifts, and more for a variance, which is noisy.
 MEAN_MEMORY, VARIANCE_MEMORY = 10.0, 50.0
 _FLOOR, _TINY = 0.01, 1e-250  # keep a column that is constant in one cluster from deciding everything
@@ -95,10 +96,11 @@ def _track(
     log_volume, noise = _log_volume(points), 0
     for group in range(len(odds)):
         moments.weights[group] = len(points) / len(odds)
-    for _ in range(STEPS):
+    for step in range(STEPS):
         _describe(moments, radius_factor, shapes)
         noise = _share_out(points, moments.means, shapes, math.log(noise + 0.1) - log_volume, sums, odds)
-        _refit(past, sums, moments)
+        if _refit(past, sums, moments) < SETTLED and step:
+            break
 
 
 @subroutine
@@ -111,6 +113,12 @@ def _log_volume(points: Floats) -> float:
             low, high = min(low, points[row, axis]), max(high, points[row, axis])
         total += math.log(high - low) if high > low else math.inf
     return total
+
+
+@inline
+def _odds(log_odds: float) -> float:
+    """Most rows have one likely group, and need no exponential."""
+    return 1.0 if log_odds == 0 else math.exp(log_odds) if log_odds > -6 else 0.0
 
 
 @subroutine
@@ -126,9 +134,9 @@ def _share_out(points: Floats, means: Floats, shapes: _Shapes, log_noise: float,
             strays += 1
             continue
         most = max(most, log_noise)
-        total = math.exp(log_noise - most)
+        total = _odds(log_noise - most)
         for group in range(len(odds)):
-            odds[group] = math.exp(odds[group] - most) if odds[group] > most - 12 else 0.0
+            odds[group] = _odds(odds[group] - most)
             total += odds[group]
         for group in range(len(odds)):
             if odds[group]:
@@ -142,8 +150,9 @@ def _share_out(points: Floats, means: Floats, shapes: _Shapes, log_noise: float,
 
 
 @subroutine
-def _refit(past: Moments, sums: Moments, moments: Moments) -> None:
-    """Blend the sums with the past, and clear them."""
+def _refit(past: Moments, sums: Moments, moments: Moments) -> float:
+    """Blend the sums with the past, and clear them. Return the longest move of a mean, in standard deviations."""
+    longest = 0.0
     for group in range(len(past.weights)):
         rows, remembered = sums.weights[group], past.weights[group]
         for_mean, for_variance = min(remembered, MEAN_MEMORY) + 1e-9, min(remembered, VARIANCE_MEMORY) + 1
@@ -156,3 +165,5 @@ def _refit(past: Moments, sums: Moments, moments: Moments) -> None:
             variance = (scatter + for_variance * past.variances[group, axis]) / (rows + for_variance)
             moments.variances[group, axis] = variance
             sums.means[group, axis] = sums.variances[group, axis] = 0.0
+            longest = max(longest, step * step / (variance + _TINY))
+    return math.sqrt(longest)

@@ -1,13 +1,12 @@
 """Range queries among one round's rows, sorted along a column. For so few rows that beats building a tree."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Flags, Floats, Indices, Ints, frozen
 from ..jit import inline, kernel
-from ..sets import number_sets, unite
+from ..sets import find, number_sets, unite
 from .moments import squared_gap
 
 
@@ -28,22 +27,27 @@ class Sweep(NamedTuple):
         _nearest(self, frozen(queries), radius, found)
         return found
 
-    def surface_scores(self, queries: Floats, radius: float) -> Floats:
-        """Each query's squared distance from the mean of the rows within `radius` of it."""
-        scores = np.empty(len(queries))
-        _surface_scores(self, frozen(queries), radius, np.empty(queries.shape[1]), scores)
+    def surface_scores(self, radius: float) -> Floats:
+        """Each row's squared distance from the mean of the rows within `radius` of it."""
+        gaps, scores = np.empty((2, len(self.rows)))
+        _surface_scores(self, self.points.T.copy(), radius, gaps, np.empty_like(self.rows), scores)
         return scores
 
-    def thinned(self, order: Ints, radius: float) -> Flags:
-        """Take the rows in `order`, and keep each that is farther than `radius` from all kept before it."""
-        is_kept = np.ones(len(order), np.bool_)
-        _thin(self, self.rows.argsort()[order], radius, is_kept)
-        return is_kept
+    def has_core(self, radius: float, min_samples: int) -> bool:
+        """Whether any row has `min_samples` rows within `radius`, itself included."""
+        return _has_core(self, radius, min_samples)
+
+    def thinned(self, order: Ints, radius: float) -> Ints:
+        """Go through the rows named in `order`, and return those farther than `radius` from all kept before."""
+        is_kept, places = np.ones(len(self.rows), np.bool_), np.empty_like(self.rows)
+        places[self.rows] = np.arange(len(places))
+        _thin(self, places[order], radius, is_kept)
+        return order[is_kept[order]]
 
     def joined(self, labels: Ints, queries: Floats, query_labels: Ints, radius: float, count: int) -> Ints:
         """Number the `count` labels, in order, so that a query's and a row's within `radius` share a number."""
         parents = np.arange(count, dtype=np.int32)
-        _join(self, labels, frozen(queries), query_labels, radius, parents)
+        _join(self, labels[self.rows], frozen(queries), query_labels, radius, np.empty_like(self.rows), parents)
         number_sets(parents)
         return parents.astype(np.int64)
 
@@ -53,7 +57,7 @@ def _widest_axis(points: Floats) -> int:
     widest, most = 0, 0.0
     for axis in range(points.shape[1]):
         steps = 0.0
-        for row in range(len(points) // 2):
+        for row in range(min(len(points) // 2, 64)):
             steps += abs(points[row, axis] - points[len(points) - 1 - row, axis])
         if steps > most:
             widest, most = axis, steps
@@ -62,13 +66,11 @@ def _widest_axis(points: Floats) -> int:
 
 @inline
 def _rank(sweep: Sweep, key: float, offset: float) -> int:
-    low, high = 0, len(sweep.points)
-    while low < high:
-        middle = (low + high) >> 1
-        if sweep.points[middle, sweep.axis] - key < offset:
-            low = middle + 1
-        else:
-            high = middle
+    low, size = 0, len(sweep.points)
+    while size:
+        half = (size + 1) >> 1  # with no branch to mispredict
+        low += half * (sweep.points[low + half - 1, sweep.axis] - key < offset)
+        size -= half
     return low
 
 
@@ -82,30 +84,51 @@ def _strip(sweep: Sweep, point: Floats, radius: float) -> tuple[int, int]:
 @kernel
 def _nearest(sweep: Sweep, queries: Floats, radius: float, found: Ints) -> None:
     for query in range(len(queries)):
-        start, stop = _strip(sweep, queries[query], radius)
-        best, least = -1, math.inf
-        for place in range(start, stop):
-            gap = squared_gap(queries[query], sweep.points[place])
-            if gap < least or (gap == least and sweep.rows[place] < best):
-                best, least = sweep.rows[place], gap
-        found[query] = best if least <= radius * radius else -1
+        point, best, least = queries[query], len(sweep.rows), radius * radius
+        middle = _rank(sweep, point[sweep.axis], 0.0)
+        for side in range(2):  # outward, until the sorted column alone is too far
+            place, step = middle - side, 1 - 2 * side
+            while 0 <= place < len(sweep.rows) and (sweep.points[place, sweep.axis] - point[sweep.axis]) ** 2 <= least:
+                gap = squared_gap(point, sweep.points[place])
+                if gap < least or (gap == least and sweep.rows[place] < best):
+                    best, least = sweep.rows[place], gap
+                place += step
+        found[query] = best if best < len(sweep.rows) else -1
 
 
 @kernel
-def _surface_scores(sweep: Sweep, queries: Floats, radius: float, pull: Floats, scores: Floats) -> None:
-    for query in range(len(queries)):
-        point, count = queries[query], 0
+def _surface_scores(sweep: Sweep, columns: Floats, radius: float, gaps: Floats, hits: Ints, scores: Floats) -> None:
+    for place in range(len(scores)):
+        point = sweep.points[place]
         start, stop = _strip(sweep, point, radius)
-        for axis in range(len(pull)):
-            pull[axis] = 0.0
-        for place in range(start, stop):
-            if squared_gap(point, sweep.points[place]) <= radius * radius:
-                count += 1
-                for axis in range(len(pull)):
-                    pull[axis] += sweep.points[place, axis] - point[axis]
-        scores[query] = 0.0
-        for axis in range(len(pull)):
-            scores[query] += (pull[axis] / count) ** 2
+        for other in range(stop - start):
+            gaps[other] = 0.0
+        for axis in range(len(point)):  # column by column, so that the loop is vectorised
+            column, value = columns[axis, start:stop], point[axis]
+            for other in range(len(column)):
+                gaps[other] += (column[other] - value) ** 2
+        count, score = 0, 0.0
+        for other in range(stop - start):
+            hits[np.uint64(count)] = start + other
+            count += gaps[other] <= radius * radius
+        for axis in range(len(point)):
+            pull, value = 0.0, point[axis]
+            for hit in range(count):
+                pull += columns[axis, np.uint64(hits[hit])] - value
+            score += (pull / count) ** 2
+        scores[sweep.rows[place]] = score
+
+
+@kernel
+def _has_core(sweep: Sweep, radius: float, min_samples: int) -> bool:
+    for place in range(len(sweep.rows)):
+        start, stop = _strip(sweep, sweep.points[place], radius)
+        count = 0
+        for other in range(start, stop):
+            count += squared_gap(sweep.points[place], sweep.points[other]) <= radius * radius
+        if count >= min_samples:
+            return True
+    return False
 
 
 @kernel
@@ -119,12 +142,21 @@ def _thin(sweep: Sweep, places: Ints, radius: float, is_kept: Flags) -> None:
 
 
 @kernel
-def _join(sweep: Sweep, labels: Ints, queries: Floats, query_labels: Ints, radius: float, parents: Indices) -> None:
+def _join(
+    sweep: Sweep, labels: Ints, queries: Floats, query_labels: Ints, radius: float, run_ends: Ints, parents: Indices
+) -> None:
+    end = len(labels)
+    for place in range(len(labels) - 1, -1, -1):
+        run_ends[place] = end
+        end = place if place and labels[place - 1] != labels[place] else end
     for query in range(len(queries)):
-        start, stop = _strip(sweep, queries[query], radius)
-        joined = -1
-        for place in range(start, stop):
-            label = labels[sweep.rows[place]]
-            if label != joined and squared_gap(queries[query], sweep.points[place]) <= radius * radius:
-                unite(parents, label, query_labels[query])
-                joined = label
+        place, stop = _strip(sweep, queries[query], radius)
+        root = find(parents, query_labels[query])
+        while place < stop:
+            if parents[labels[place]] == root:
+                place = run_ends[place]
+            elif squared_gap(queries[query], sweep.points[place]) <= radius * radius:
+                root = unite(parents, labels[place], root)
+                parents[labels[place]] = root
+            else:
+                place += 1

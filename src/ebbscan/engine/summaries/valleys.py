@@ -32,14 +32,14 @@ class Groups(NamedTuple):
 
     points: Floats
     rows: Ints  # where each came from
-    starts: Ints  # (groups + 1,)
+    starts: Ints  # of each group, then the end of the last
     moments: Moments
     grains: Floats  # the step of each column that holds rounded numbers
 
     @classmethod
     def of(cls, points: Floats, labels: Ints, moments: Moments, grains: Floats) -> "Groups":
-        rows = labels.argsort(kind="stable")
-        starts = np.bincount(labels + 1, minlength=len(moments.weights) + 1).cumsum()
+        rows, starts = np.empty(len(labels), np.int64), np.zeros(len(moments.weights) + 2, np.int64)
+        _sort_by_label(labels, rows, starts)
         return cls(frozen(points.take(rows, axis=0)), rows, starts, blurred(moments, grains), grains)
 
     def joined(self, needed: Floats, reach: float) -> Ints:
@@ -59,6 +59,17 @@ class Groups(NamedTuple):
         """
         lines, places = np.empty((4, len(self.grains))), np.empty(len(labels))
         return _cut(self, depth, min_rows, lines, places, labels)
+
+
+@kernel
+def _sort_by_label(labels: Ints, rows: Ints, starts: Ints) -> None:
+    for label in labels:
+        starts[label + 2] += 1
+    for index in range(1, len(starts)):
+        starts[index] += starts[index - 1]
+    for row in range(len(labels)):
+        rows[starts[labels[row] + 1]] = row
+        starts[labels[row] + 1] += 1
 
 
 def blurred(moments: Moments, grains: Floats) -> Moments:

@@ -186,17 +186,18 @@ class RoundClusterer(OneRowMixin, RiverStepMixin, ClusterMixin, BaseEstimator):
         number, lifetime = stream.rounds + 1, timing.as_lifetime(self.lifetime)
         now = float(number) if stream.clock.unit == "rounds" else stream.clock.newest
         is_expired = now - stream.pool.times >= lifetime
-        rows, fresh = stream.pool.take(~is_expired).followed_by(stream.waiting), len(stream.waiting.ids)
+        rows, fresh = stream.pool.take((~is_expired).nonzero()[0]).followed_by(stream.waiting), len(stream.waiting.ids)
         elapsed = now - stream.last_round if stream.history else 0.0
         batch = Batch(
             rows.points, len(rows.ids) - fresh, number, now, elapsed, lifetime, self.min_samples_, stream.next_id
         )
         summary, labels, events, next_id = self._round(stream.summary, batch)
 
-        strays = rows.take((labels < 0).nonzero()[0])
-        stays = now - strays.times < lifetime  # a chunk may span more than a lifetime
+        strays = (labels < 0).nonzero()[0]
+        stays = now - rows.times[strays] < lifetime  # a chunk may span more than a lifetime
         stays[: max(0, len(stays) - self.max_pool)] = False
-        pool, outliers = strays.take(stays), np.concatenate((stream.pool.ids[is_expired], strays.ids[~stays]))
+        pool = rows.take(strays[stays])
+        outliers = np.concatenate((stream.pool.ids[is_expired], rows.ids[strays[~stays]]))
         clusters = len(set(summary.ids.tolist()))
         line = Round(number, stream.clock.shown(), fresh, clusters, len(pool.ids), len(outliers), tuple(events))
         history, nobody = (*stream.history[1 - HISTORY :], line), Rows.none(rows.points.shape[1])

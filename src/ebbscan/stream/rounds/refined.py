@@ -11,6 +11,7 @@ from ...engine.dbscan import cluster
 from ...engine.summaries.merging import merge
 from ...engine.summaries.mixture import likeliest, log_contrasts, track
 from ...engine.summaries.moments import Moments, measure
+from ...engine.summaries.sweep import Sweep
 from ...engine.summaries.valleys import Groups, blurred, grains_of
 from .convex import Convex
 from .numbering import named
@@ -19,9 +20,9 @@ from .state import Batch, Outcome
 from .succession import succession
 
 EVIDENCE = 500  # a smaller chunk is topped up to this many rows with the latest before it
-RADIUS_ROUNDS = 5  # an automatic radius is chosen again this often
+RADIUS_ROUNDS = 10  # an automatic radius is chosen again this often
 # Depths of valleys, in standard errors. The gaps between them keep clusters from flickering.
-DEPTH_TO_SPLIT = 4.0
+DEPTH_TO_SPLIT = 3.75
 DEPTHS_TO_BE_BORN, DEPTHS_TO_STAY = (1.5, 2.5), (0.0, 1.0)  # in general, and between two that abut
 RUN_LENGTH = 2.5  # times the spread of its widest piece
 CONTRAST = 20  # a new cluster's middle is this many times as dense as the noise
@@ -59,7 +60,7 @@ class Refiner(NamedTuple):
         summary = old.with_clusters(old.ids, moments._replace(weights=old.weights), old.refreshed)
         labels = likeliest(points, moments, self.radius_factor)
 
-        strays = batch.points[labels[in_batch] < 0]
+        strays = batch.points.compress(labels[in_batch] < 0, axis=0)
         is_upset = 2 * np.count_nonzero(labels[batch.pooled : len(batch.points)] < 0) > len(fresh)
         is_stale = is_upset or batch.number % RADIUS_ROUNDS == 0
         eps = radius_for(self.eps, 0.0 if is_stale else old.eps, points[batch.pooled :], batch.min_samples)
@@ -78,7 +79,7 @@ class Refiner(NamedTuple):
 
     def _build(self, strays: Floats, eps: float, evidence: _Evidence, min_samples: int) -> Moments | None:
         """New clusters among the rows that no old one reaches, if they stand out from the rest of those rows."""
-        if len(strays) < min_samples:
+        if len(strays) < min_samples or not Sweep.over(strays).has_core(eps, min_samples):
             return None
         cells = self.cells(strays[cluster(strays, eps, min_samples, border="first").labels >= 0], min_samples)
         if not len(cells.weights):

@@ -25,8 +25,8 @@ class Rows(NamedTuple):
     def none(cls, columns: int) -> "Rows":
         return cls(np.empty((0, columns)), np.empty(0), NO_IDS, NO_IDS)
 
-    def take(self, which: Any) -> "Rows":
-        return Rows(self.points[which], self.times[which], self.ids[which], self.serials[which])
+    def take(self, which: Ints) -> "Rows":
+        return Rows(self.points.take(which, axis=0), self.times[which], self.ids[which], self.serials[which])
 
     def followed_by(self, other: "Rows") -> "Rows":
         return Rows(*map(np.concatenate, zip(self, other, strict=True)))
