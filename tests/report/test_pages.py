@@ -132,3 +132,15 @@ def test_methods_stand_side_by_side(tmp_path, visit):
     write_compare_report(tmp_path / "report.html", results, points, "abc", truth=np.array(["a", "b", "c"])[labels])
     page = visit(tmp_path / "report.html", charts=2)
     assert all(text in page.inner_text("#scores") for text in ("good\t3\t0.988", MARKUP))
+
+
+def test_pointing_at_a_dot_names_its_row(tmp_path, visit):
+    table = pl.DataFrame({MARKUP: [0.0, 5.0, 10.0], "y": [0.0, 5.0, 10.0]})
+    page = visit(write(tmp_path / "report.html", table, np.array([0, 7, 0]), outliers=[(1, 3.0, MARKUP)]), charts=2)
+    x, y = page.evaluate(f"""() => {{ const view = {PLOTS}.find(view => view.model.match_aspect);
+        const box = view.el.getBoundingClientRect();
+        return [box.x + view.frame.x_scale.compute(5), box.y + view.frame.y_scale.compute(5)] }}""")
+    page.mouse.move(x, y, steps=3)
+    page.locator(".bk-tooltip-row-value", has_text=f"row 2: {MARKUP}").wait_for()
+    assert "7" in page.locator(".bk-tooltip-row-value").all_inner_texts()
+    assert page.locator("img").count() == 0

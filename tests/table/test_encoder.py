@@ -166,3 +166,11 @@ def test_a_stream_tells_apart_categories_that_it_meets_later():
     points = encoder.transform(later)
     assert pdist(points).min() > 0.5
     np.testing.assert_array_equal(encoder.transform(later[2:3]), points[2:3])
+
+
+def test_a_category_is_one_value_however_it_is_typed():
+    table = pl.DataFrame({"side": ["North", "North", "north.", "Süd", "Su\u0308d", "a", "A", None]})
+    encoder = TableEncoder().fit(table)
+    assert encoder.notes_["side"].startswith("category of 4 values")
+    assert encoder.read(table)["side"][2] == "North"
+    np.testing.assert_array_equal(encoder.transform(pl.DataFrame({"side": ["NORTH"]})), encoder.transform(table[:1]))

@@ -39,12 +39,13 @@ def blank_figure(x_label: str, y_label: str, height: int, **options: Any) -> Any
     return chart
 
 
-def add_tags(chart: Any, x: Any, y: Any, texts: Sequence[str]) -> None:
+def add_tags(chart: Any, x: Any, y: Any, texts: Sequence[str], lift: int = 0) -> None:
     chart.text(
         x,
         y,
         text=texts,
         anchor="center",
+        y_offset=-lift,
         padding=(4, 1),
         border_radius=4,
         background_fill_color="white",
@@ -85,13 +86,13 @@ def scatter(
         tips += [(plane.x_label, "@x{0.[000000]}"), (plane.y_label, "@y{0.[000000]}")]
     chart.add_tools(HoverTool(renderers=[marks], tooltips=tips, limit=2, visible=False))
     frame = chart.scatter(*plane.frame(), size=0, line_color=None)
-    chart.x_range.update(renderers=[frame], range_padding=0.06)
-    chart.y_range.update(renderers=[frame], range_padding=0.06)
+    chart.x_range.update(renderers=[frame], range_padding=0.1)
+    chart.y_range.update(renderers=[frame], range_padding=0.1)
     return chart
 
 
 def tag_clusters(chart: Any, plane: Plane, labels: np.ndarray, most: int) -> None:
-    """Write ids on the largest clusters, since colours repeat. A tag sits on a row, and never on another tag."""
+    """Write ids on the largest clusters, since colours repeat. A tag sits by a row, and never on another tag."""
     step = len(labels) // 100_000 + 1
     rows = pl.DataFrame({"x": plane.x[::step], "y": plane.y[::step], "cluster": labels[::step]})
     width, height = (high - low for low, high in plane.frame())
@@ -107,7 +108,8 @@ def tag_clusters(chart: Any, plane: Plane, labels: np.ndarray, most: int) -> Non
     for cluster, x, y, _ in largest.head(most).iter_rows():
         if all(abs(x - left) > 0.03 * width or abs(y - up) > 0.035 * height for _, left, up in tags):
             tags.append((cluster, x, y))
-    add_tags(chart, [tag[1] for tag in tags], [tag[2] for tag in tags], [str(tag[0]) for tag in tags])
+    # Lifted, or a tag would hide a compact cluster.
+    add_tags(chart, [tag[1] for tag in tags], [tag[2] for tag in tags], [str(tag[0]) for tag in tags], lift=17)
 
 
 def ring_outliers(chart: Any, x: np.ndarray, y: np.ndarray, texts: Sequence[str]) -> None:

@@ -65,7 +65,7 @@ def write_cluster_report(
     if k_distances is not None:
         unit = " (metres)" if summary["metric"] == "geo" else " (scaled)" if encoder else ""
         figures["curve"] = charts.distance_curve(k_distances.clip(max=1e300), k, summary.get("eps"), unit)
-    encoding = summary.get("encoding") or dict.fromkeys(summary["used"], "used as it stands")
+    encoding = summary.get("encoding") or dict.fromkeys(summary["used"], "used unscaled")
     encoding = dict.fromkeys(summary["columns"], "set aside: carried along") | encoding
     write_page(
         path,

@@ -32,7 +32,11 @@ class Choice:
 
 
 def choose_columns(
-    table: Table, columns: Sequence[str] | None = None, ignore: Sequence[str] = (), date_format: str | None = None, is_start: bool = False
+    table: Table,
+    columns: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    date_format: str | None = None,
+    is_start: bool = False,
 ) -> Choice:
     """Take the named columns as they are, or else every column that is no id, free text or constant.
 

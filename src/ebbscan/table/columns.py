@@ -8,7 +8,7 @@ import polars as pl
 from ebbscan.table import dates
 from ebbscan.table.names import count_of, find_column
 from ebbscan.table.numbers import find_gaps, parse_numbers, read_numbers
-from ebbscan.table.placement import as_floats
+from ebbscan.table.placement import as_floats, spelling_key
 from ebbscan.table.table import Table
 
 Kind = Literal["number", "category", "date", "time", "vector"]
@@ -162,7 +162,14 @@ def _as_categories(cells: pl.Series) -> pl.Series:
     # "None" is an answer among words, though a gap among numbers.
     changes: dict[str, str | None] = dict.fromkeys(distinct.filter(find_gaps(distinct) & ~lower.is_in(["none", "nil"])))
     changes |= {word: word.lower() for word in distinct.filter(lower.is_in(["true", "false"]))}
-    return values.replace(changes) if changes else values
+    values = values.replace(changes) if changes else values
+    return values if spelling_key(distinct).is_unique().all() else _in_commonest_spelling(values)
+
+
+def _in_commonest_spelling(values: pl.Series) -> pl.Series:
+    counts = values.alias("value").value_counts().sort(["count", "value"], descending=True)
+    usual = counts.with_columns(key=spelling_key(counts["value"])).select(pl.col("value").first().over("key"))
+    return values.replace(counts["value"], usual.to_series())
 
 
 def _as_vectors(cells: pl.Series, length: int) -> pl.Series:

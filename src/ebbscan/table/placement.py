@@ -24,6 +24,12 @@ def as_floats(values: pl.Series) -> np.ndarray:
     return floats / 1000 if values.dtype == pl.Time else floats
 
 
+def spelling_key(words: pl.Series) -> pl.Series:
+    """What 'North', 'north' and 'NORTH.' have in common. Codes of one or two letters keep their case."""
+    plain = words.str.normalize("NFKC")
+    return plain.str.to_lowercase().str.strip_suffix(".").zip_with(plain.str.len_chars().fill_null(0) > 2, plain)
+
+
 @dataclass(frozen=True)
 class Line:
     """Numbers or dates, less `origin` and over `unit`. A gap counts as `fill`."""
@@ -73,11 +79,12 @@ class Levels:
         return self.places.shape[1]
 
     def place(self, values: pl.Series) -> np.ndarray:
-        levels = pl.Series(self.levels, dtype=pl.String)
-        positions = values.replace_strict(levels, range(len(levels)), default=len(levels), return_dtype=pl.Int32)
+        levels, distinct = spelling_key(pl.Series(self.levels, dtype=pl.String)), values.unique()
+        found = spelling_key(distinct).replace_strict(levels, range(len(levels)), default=len(levels))
+        positions = values.replace_strict(distinct, found, return_dtype=pl.Int32)
         places, is_new = self.places[positions.to_numpy()], positions == len(levels)
         if self.reach and is_new.any():
-            new = values.filter(is_new).fill_null("")
+            new = spelling_key(values.filter(is_new)).fill_null("")
             digests = b"".join(hashlib.shake_128(text.encode()).digest(self.width) for text in new.unique().sort())
             directions = np.frombuffer(digests, np.uint8).reshape(-1, self.width) - 127.5
             directions *= self.reach / np.linalg.norm(directions, axis=1, keepdims=True)

@@ -102,7 +102,9 @@ class _Planner:
 
     def categories(self, columns: list[Column], room: int) -> dict[str, tuple[Levels, str]]:
         levels = {column.name: _commonest_first(column.read(self.table)) for column in columns}
-        needs = [(1 if len(found) == 2 else len(found)) if self.timeline else _MOST_PER_CATEGORY for found in levels.values()]
+        needs = [
+            (1 if len(found) == 2 else len(found)) if self.timeline else _MOST_PER_CATEGORY for found in levels.values()
+        ]
         widths = range(_MOST_PER_CATEGORY, _FEWEST_PER_CATEGORY, -1)
         width = next((most for most in widths if np.minimum(needs, most).sum() <= room), _FEWEST_PER_CATEGORY)
         return {name: self._category(found, width) for name, found in levels.items()}
