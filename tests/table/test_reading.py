@@ -151,3 +151,8 @@ def test_a_markdown_fence_is_named(tmp_path):
     (tmp_path / "rows.jsonl").write_text('```json\n{"x": 1, "y": 2}\n```\n')
     with pytest.raises(ValueError, match="Markdown fence"):
         read_table(tmp_path / "rows.jsonl")
+
+
+def test_a_row_of_bare_units_is_skipped(tmp_path):
+    (tmp_path / "rows.csv").write_text("item,price,weight,count\n,$,kg,-\na,1.5,2,3\nb,2.5,3,4\n")
+    assert read_table(tmp_path / "rows.csv").frame["price"].to_list() == ["1.5", "2.5"]

@@ -8,7 +8,7 @@ from ebbscan.table.names import count_of
 from ebbscan.table.numbers import is_gap
 from ebbscan.table.table import Table
 
-_UNIT = re.compile(r"\s*(\(\D*\d?\)|\[\D*\d?\])\s*")
+_UNIT = re.compile(r"\s*(\(\D*\d?\)|\[\D*\d?\]|[$€£¥%]|°[CF]?|[mck]m|[mk]g|k?m/[sh]|k?Hz|[hk]Pa|kWh?)\s*")
 _TOTAL = re.compile(r"\s*(grand total|totals?|sum)\s*:?\s*", re.IGNORECASE)
 
 
@@ -44,11 +44,13 @@ def _find_empty_rows(frame: pl.DataFrame) -> pl.Series:
 
 
 def _starts_with_units(frame: pl.DataFrame) -> bool:
-    """Whether the first row holds only the likes of `(kg)` and `[m/s]`."""
+    """Whether the first row holds only the likes of `(kg)`, `[m/s]` and `$`."""
     if frame.height < 2:
         return False
     filled = [str(cell) for cell in frame.row(0) if cell is not None and not is_gap(str(cell))]
-    return bool(filled) and all(map(_UNIT.fullmatch, filled))
+    # A unit that the next row has too, such as a lone `$`, is a value.
+    repeated = any(cell in filled for cell in frame.row(1))
+    return bool(filled) and all(map(_UNIT.fullmatch, filled)) and not repeated
 
 
 def _closing_total(frame: pl.DataFrame) -> str | None:
