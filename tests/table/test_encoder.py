@@ -174,3 +174,7 @@ def test_a_category_is_one_value_however_it_is_typed():
     assert encoder.notes_["side"].startswith("category of 4 values")
     assert encoder.read(table)["side"][2] == "North"
     np.testing.assert_array_equal(encoder.transform(pl.DataFrame({"side": ["NORTH"]})), encoder.transform(table[:1]))
+
+
+def test_a_column_may_have_a_blank_name():
+    assert TableEncoder().fit_transform(pl.DataFrame({"": [1.0, 2.0, 4.0], "b": [3.0, 1.0, 2.5]})).shape == (3, 2)

@@ -83,7 +83,7 @@ class TableEncoder:
     def fit_transform(self, X: Any, y: object = None) -> np.ndarray:
         table = as_table(X)
         self._fit(table, has_names(X))
-        return self._place(pl.DataFrame([column.read(table) for column in self._columns]))
+        return self._place(_read_all(table, self._columns))
 
     def read(self, X: Any) -> pl.DataFrame:
         """The used columns in their own units: as numbers, text, dates, times or arrays, with null for gaps."""
@@ -96,7 +96,7 @@ class TableEncoder:
                     "features as input."
                 )
             table = Table(table.frame.rename(dict(zip(table.columns, self.notes_, strict=True))), decimal=table.decimal)
-        return pl.DataFrame([column.read(table) for column in self._columns])
+        return _read_all(table, self._columns)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         self._check_fitted()
@@ -211,7 +211,11 @@ def read_values(X: Any, columns: TableEncoder | Sequence[str] | None) -> pl.Data
     if packed:
         parts = [part for cells in read_values(table, packed) for part in unpack(cells)]
         table = replace(table, frame=table.frame.with_columns(parts))
-    return pl.DataFrame([column.read(table) for column in choose_columns(table, columns).used])
+    return _read_all(table, choose_columns(table, columns).used)
+
+
+def _read_all(table: Table, columns: list[Column]) -> pl.DataFrame:
+    return pl.DataFrame({column.name: column.read(table) for column in columns})  # a list would rename a blank name
 
 
 def _restore_column(saved: dict[str, Any]) -> tuple[Column, list[Placement]]:
