@@ -20,6 +20,6 @@ def global_random_seed(request):
     return request.param
 
 
-@parametrize_with_checks([ebbscan.DBSCAN(), ebbscan.DBSCAN(border="nearest")])
+@parametrize_with_checks([ebbscan.DBSCAN(), ebbscan.DBSCAN("auto", border="nearest")])
 def test_estimator_conventions(estimator, check):
     check(estimator)

@@ -129,7 +129,9 @@ class DBSCAN(ClusterMixin, BaseEstimator):
 
     def _fit_tuned(self, X: Any, weights: Floats | None, metric: str) -> None:
         rows, threads = _dense(X), threads_for(self.n_jobs)
-        self.eps_ = suggest_eps(rows, self.min_samples, metric, threads) if is_auto(self.eps) else float(self.eps)
+        self.eps_ = (
+            suggest_eps(rows, self.min_samples, metric, threads, weights) if is_auto(self.eps) else float(self.eps)
+        )
         self.labels_, is_core = cluster(rows, self.eps_, self.min_samples, metric, weights, self.border, threads)
         self.core_sample_indices_ = cores = is_core.nonzero()[0]
         core_rows = rows.take(cores, axis=0, mode="clip")

@@ -5,14 +5,18 @@ from collections.abc import Sequence
 from cyclopts import App
 
 from ebbscan.cli.cluster import cluster
+from ebbscan.cli.compare import compare
 from ebbscan.cli.delete import delete
 from ebbscan.cli.errors import exiting_cleanly
 from ebbscan.cli.labels import labels
+from ebbscan.cli.outliers import outliers
 from ebbscan.cli.predict import predict
 from ebbscan.cli.stream import stream
 
 app = App(name="ebbscan", help="Exact, fast density clustering of tables.")
 app.command(cluster)
+app.command(outliers)
+app.command(compare)
 app.command(stream)
 app.command(labels)
 app.command(delete)

@@ -2,17 +2,12 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING
+from typing import Literal
 
-from ebbscan.cli.options import InputFile, Output, Reading, Space
+from ebbscan.cli.fitting import Job
+from ebbscan.cli.methods import method_name, parse_settings
+from ebbscan.cli.options import Flag, InputFile, Output, Reading, Repeated, Space
 from ebbscan.cli.progress import showing_progress
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from ebbscan.report.terminal import Summary
-    from ebbscan.table import Table
-    from ebbscan.table.points import Points
 
 _SPACE, _OUTPUT, _READING = Space(), Output(), Reading()
 
@@ -21,97 +16,98 @@ def cluster(
     file: InputFile,
     /,
     *,
-    eps: float | None = None,
-    min_samples: int = 5,
+    eps: float | Literal["auto"] | None = None,
+    min_samples: int | None = None,
+    method: str | None = None,
+    set: Repeated = (),
+    truth: str | None = None,
+    denoised: Flag = False,
+    report: str | None = None,
+    state: str | None = None,
+    scheduler: str | None = None,
+    date_format: str | None = None,
     space: Space = _SPACE,
     out: Output = _OUTPUT,
     reading: Reading = _READING,
 ) -> None:
-    """Cluster a table and print a summary.
+    """Cluster a table and print a summary. With no option, everything is chosen from the data.
 
     Parameters
     ----------
     file
         A CSV, TSV, aligned text, ARFF, JSON Lines, Parquet or xlsx file; - is standard input.
     eps
-        Rows at most this far apart are neighbours, in the data's own units (metres with --geo). Required.
+        Run DBSCAN: rows at most this far apart are neighbours, in the data's own units (metres with --geo).
     min_samples
-        How many neighbours, itself included, make a row the core of a cluster.
+        How many neighbours, itself included, make a row a core row; 5 by default. With no eps, the smallest cluster.
+    method
+        adaptive (the default), dbscan (the default with eps), amf-idbscan, idbscan, dmdbscan, vmdbscan, canopy,
+        einckm, edds or oded.
+    set
+        Any other parameter of the method, as name=value.
+    truth
+        A column of known classes. It stays out of the features, and the clusters are scored against it.
+    denoised
+        With amf-idbscan: add columns to the output that hold the median filter's replacements.
+    report
+        Write an offline HTML page with a picture of the clusters, their profiles and the top outliers.
+    state
+        Save the model to this file, for predict, labels, delete and stream.
+    scheduler
+        Run on Dask: a scheduler's address, or local. FILE may then be a pattern, and the output is a folder.
+    date_format
+        How dates are spelt, as in '%d/%m/%Y'; needed where day and month are ambiguous.
     """
     from ebbscan.engine.metrics import check_density
+
+    check_density(1.0 if eps in (None, "auto") else eps, 1 if min_samples is None else min_samples)
+    settings = parse_settings(set)
+    name = method_name(method or ("adaptive" if eps is None and "eps" not in settings else "dbscan"))
+    job = Job(name, space.choose_metric(), eps, min_samples, settings)
+    if scheduler is not None:
+        from ebbscan.cli.cluster_distributed import run
+
+        others = {"--method": method and name != "dbscan", "--set": set, "--truth": truth, "--denoised": denoised}
+        for option in (option for option, value in (others | {"--report": report, "--state": state}).items() if value):
+            raise ValueError(f"--scheduler runs plain DBSCAN and keeps no rows here, so drop {option}.")
+        radius = None if isinstance(eps, str) else eps
+        return run(
+            file, scheduler=scheduler, eps=radius, min_samples=min_samples or 5, space=space, out=out, reading=reading
+        )
+    if denoised and (name != "amf-idbscan" or out.output is None):
+        raise ValueError("--denoised adds the median filter's columns to the output; add --method amf-idbscan and -o.")
+    out.check(file, report=report, state=state)
+
+    from ebbscan.cli import outcome
+    from ebbscan.cli.features import find_features
     from ebbscan.report.terminal import format_summary
     from ebbscan.table.writing import check_new_columns, write_table
 
-    if eps is None:
-        raise ValueError(
-            "Add --eps, the distance within which rows are neighbours, in the data's own units (metres with --geo)."
-        )
-    check_density(eps, min_samples)
-    metric = space.choose_metric()
-    out.check(file)
-    with showing_progress() as report:
+    if state is not None:
+        from ebbscan.cli.streaming.fitted import check_new_state, save_fitted
+
+        check_new_state(state, file, out.output)
+    model = job.estimator() if job.needs_estimator or state is not None else None
+    with showing_progress() as progress:
         table = reading.read(file)
         if out.output is not None:
             check_new_columns(table, [out.label_column])
-        report("Reading numbers", 0.0)
-        points = space.locate(table)
-
-        from ebbscan.engine import dbscan  # only now, so that bad input is refused without loading the compiler
-
-        labels = dbscan.cluster(points.values, eps, min_samples, metric=metric, border="nearest").labels
-        summary = _summarize(table, points, labels, eps, min_samples, metric, out.output)
+        progress("Reading columns", 0.0)
+        features = find_features(table, space, has_radius=job.has_radius, truth=truth, date_format=date_format)
+        fitted = job.fit(features.points.values, model)
+        progress("Describing clusters", 0.0)
+        summary = outcome.summarize_fit(features, job, fitted, out.output)
+        added = {out.label_column: features.points.spread(fitted.labels)}
+        added |= outcome.denoised_columns(features, model) if denoised else {}
+        if out.output is not None:
+            check_new_columns(table, added)
+        if report is not None:
+            progress("Drawing", 0.0)
+            outcome.write_report(report, file, features, fitted, summary)
+        if state is not None:
+            save_fitted(state, model, table, features.points, file=file, reading=reading, encoder=features.encoder)
     if out.output is not None:
-        write_table(table, out.output, {out.label_column: points.spread(labels)})
-    text = json.dumps(summary) if out.json else format_summary(summary)
-    print(text, file=sys.stderr if out.output == "-" else sys.stdout)
-
-
-def _summarize(
-    table: "Table",
-    points: "Points",
-    labels: "np.ndarray",
-    eps: float,
-    min_samples: int,
-    metric: str,
-    output: str | None,
-) -> "Summary":
-    from ebbscan.table.profiles import profile_clusters
-
-    profiles = profile_clusters(points.values, labels, points.used, is_geo=metric == "geo")
-    advice, suggested_eps = _advise(points, len(profiles), eps, min_samples, metric)
-    used = set(points.used)
-    return {
-        "rows": len(table),
-        "clusters": len(profiles),
-        "noise": len(table) - sum(profile["size"] for profile in profiles),
-        "rows_with_gaps": len(table) - len(labels),
-        "skipped_rows": table.skipped_rows,
-        "eps": eps,
-        "min_samples": min_samples,
-        "metric": metric,
-        "suggested_eps": suggested_eps,
-        "columns": table.columns,
-        "used": points.used,
-        "carried": [name for name in table.columns if name not in used],
-        "notes": table.notes + points.notes + advice,
-        "output": output,
-        "profiles": profiles,
-    }
-
-
-def _advise(
-    points: "Points", clusters: int, eps: float, min_samples: int, metric: str
-) -> tuple[list[str], float | None]:
-    """When the result is only noise or one cluster, say so and find a radius that may do better."""
-    if clusters > 1:
-        return [], None
-    if len(points.values) < min_samples:
-        return [f"Every row is noise: a cluster needs {min_samples} usable rows, so lower --min-samples."], None
-
-    from ebbscan.engine.radius import suggest_eps
-
-    finding = f"At eps {eps:g} " + ("there is only one cluster" if clusters else "every row is noise")
-    suggested = float(f"{suggest_eps(points.values, min_samples, metric):.3g}")
-    if suggested > 0 and suggested != eps and (clusters or suggested > eps):
-        return [f"{finding}; try --eps {suggested:g}."], suggested
-    return [f"{finding}; try a {'smaller' if clusters else 'larger'} --eps."], None
+        write_table(table, out.output, added)
+    summary["notes"] += [f"Wrote {path}" for path in (report, state) if path is not None]
+    print(json.dumps(summary) if out.json else format_summary(summary), file=sys.stderr if out.output == "-" else None)
+    return None

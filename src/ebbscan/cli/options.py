@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import os
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
@@ -10,7 +12,10 @@ if TYPE_CHECKING:
     from ebbscan.table.points import Points
 
 InputFile = Annotated[str, Parameter(allow_leading_hyphen=True)]
-_Names = Annotated[tuple[str, ...], Parameter(negative="", consume_multiple=False, json_list=False, show_default=False)]
+Flag = Annotated[bool, Parameter(negative="", show_default=False)]
+Repeated = Annotated[
+    tuple[str, ...], Parameter(negative="", consume_multiple=False, json_list=False, show_default=False)
+]
 
 
 @Parameter(name="*", group=Group("Distance", sort_key=1))
@@ -33,8 +38,8 @@ class Space:
         default when eps is given, number columns are used as they are.
     """
 
-    columns: _Names = ()
-    ignore: _Names = ()
+    columns: Repeated = ()
+    ignore: Repeated = ()
     geo: str | None = None
     metric: str | None = None
     scale: Literal["robust", "range", "none"] | None = None
@@ -57,7 +62,7 @@ class Space:
         from ebbscan.table.points import extract_points
 
         columns = self.columns if self.geo is None else (self.geo,)
-        points = extract_points(table, _split_names(columns, table), _split_names(self.ignore, table))
+        points = extract_points(table, split_names(columns, table), split_names(self.ignore, table))
         if (metric := self.choose_metric()) in ("geo", "haversine"):
             check_coordinates(points, in_degrees=metric == "geo")
         return points
@@ -80,15 +85,21 @@ class Output:
 
     output: Annotated[str | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None
     label_column: str = "cluster"
-    json: Annotated[bool, Parameter(negative="", show_default=False)] = False
+    json: Flag = False
 
-    def check(self, source: str) -> None:
+    def check(self, source: str, *, report: str | None = None, state: str | None = None) -> None:
+        """Refuse, before any work is done, outputs that cannot be written or that would overwrite each other."""
         from ebbscan.table.writing import check_destination
 
         if self.json and self.output == "-":
             raise ValueError("--json and -o - both need standard output; write the rows to a file instead.")
         if self.output is not None:
             check_destination(self.output, source)
+        if report is not None:
+            _check_report(report)
+            from ebbscan.cli.streaming.state import check_distinct_files
+
+            check_distinct_files({"FILE": source, "-o": self.output, "--report": report, "--state": state})
 
 
 @Parameter(name="*", group=Group("Reading", sort_key=3))
@@ -122,6 +133,14 @@ class Reading:
         return read_table(file, **asdict(self))
 
 
-def _split_names(values: tuple[str, ...], table: "Table") -> list[str]:
+def _check_report(report: str) -> None:
+    target = Path(report)
+    if target.suffix.lower() not in (".html", ".htm") or target.is_dir():
+        raise ValueError(f"--report writes a web page, so give it a file name that ends in .html, not {report!r}.")
+    if not os.access(target.resolve().parent, os.W_OK):
+        raise ValueError(f"The folder of {report!r} is missing or read-only; choose another for the report.")
+
+
+def split_names(values: tuple[str, ...], table: "Table") -> list[str]:
     """Split at commas, except in a value that is itself a column's name."""
     return [name for value in values for name in ([value] if value in table.columns else value.split(","))]

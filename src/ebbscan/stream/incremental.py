@@ -241,7 +241,9 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
             return change
 
         def choose(batch: Batch) -> Space:
-            return Space(self.metric, suggest_eps(batch.rows, self.min_samples, self.metric, clusters.threads))
+            return Space(
+                self.metric, suggest_eps(batch.rows, self.min_samples, self.metric, clusters.threads, batch.weights)
+            )
 
         return change._replace(
             counters=counters._replace(next_choice=counters.arrivals + (live + 1) // 2), choose=choose
