@@ -20,7 +20,10 @@ def main() -> None:
     gauges = np.array([state[1:] for state in STATES])[rng.choice(len(STATES), READINGS, p=[s[0] for s in STATES])]
     values = rng.normal(gauges[..., 0], gauges[..., 1])
     values[rng.choice(READINGS, FAULTS), rng.integers(1, 3, FAULTS)] *= rng.uniform(1.8, 3, FAULTS)
-    rows = [[f"R{number:05}", f"{rpm:.0f}", f"{bar:.2f}", f"{heat:.1f}"] for number, (rpm, bar, heat) in enumerate(values, 1)]
+    rows = [
+        [f"R{number:05}", f"{rpm:.0f}", f"{bar:.2f}", f"{heat:.1f}"]
+        for number, (rpm, bar, heat) in enumerate(values, 1)
+    ]
     for row in rng.choice(READINGS, GAPS):
         rows[row][3] = ""
     with Path(__file__).with_name("pumps.csv").open("w", newline="") as file:

@@ -51,7 +51,9 @@ def test_with_no_option_units_do_not_matter_and_no_row_is_lost(run):
 def test_each_method_gives_the_labels_of_its_estimator(run, method):
     summary = run(f"cluster --method {method.upper()} --scale none --truth KIND -o out.csv --json")
     model = getattr(ebbscan, METHODS[method])()
-    model.set_params(**{name: value for name, value in [("eps", "auto"), ("border", "nearest")] if name in model.get_params()})
+    model.set_params(
+        **{name: value for name, value in [("eps", "auto"), ("border", "nearest")] if name in model.get_params()}
+    )
     assert_array_equal(written(), model.fit_predict(POINTS))
     assert summary["used"] == ["x", "y"]
     assert summary["scores"]["ari"] == pytest.approx(ebbscan.scores.ari(KINDS, written()))

@@ -13,6 +13,7 @@ import pytest
 from numpy.random import default_rng as R
 from numpy.testing import assert_array_equal
 from oracle import assert_same_partition, brute_force_dbscan
+from river import compose
 from samples import col, table
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -255,3 +256,10 @@ def test_ctrl_c_at_any_moment_leaves_a_whole_model(batch):
                 model.insert(X[(model.ids_[-1] + 1 + np.arange(batch)) % 6000])
         assert_array_equal(np.diff(model.ids_), np.ones(4999))
         assert_equals_refit(model, X[model.ids_ % 6000])
+
+
+def test_it_can_end_a_river_pipeline():
+    pipeline = compose.Select("x") | IncrementalDBSCAN(1, 2)
+    for x in 0, 0.5, 9:
+        pipeline.learn_one({"x": x, "other": 100 * x})
+    assert [pipeline.predict_one({"x": x, "other": 0}) for x in (0.2, 9)] == [0, -1]

@@ -68,14 +68,14 @@ def find_features(
     metric = space.choose_metric()
     if truth is not None:
         truth = find_column(truth, table.columns)
-        if truth in [find_column(name, table.columns) for name in split_names(space.columns, table)]:
+        if truth in [find_column(name, table.columns) for name in split_names(space.columns, table.columns)]:
             raise ValueError(f"{truth!r} is the --truth and must stay out of the features; drop it from --columns.")
         space = replace(space, ignore=(*space.ignore, truth))
     scale = space.scale or ("none" if has_radius or metric in _UNSCALED_METRICS else "robust")
     if scale == "none":
         encoder, points = None, space.locate(table)
     else:
-        columns, ignore = split_names(space.columns, table) or None, split_names(space.ignore, table)
+        columns, ignore = split_names(space.columns, table.columns) or None, split_names(space.ignore, table.columns)
         encoder = TableEncoder(scale, date_format, columns=columns, ignore=ignore)
         points = Points(encoder.fit_transform(table), np.ones(len(table), bool), encoder.used_, [])
     classes = None if truth is None else _classes(table.frame.get_column(truth).filter(points.complete))

@@ -62,7 +62,7 @@ class Space:
         from ebbscan.table.points import extract_points
 
         columns = self.columns if self.geo is None else (self.geo,)
-        points = extract_points(table, split_names(columns, table), split_names(self.ignore, table))
+        points = extract_points(table, split_names(columns, table.columns), split_names(self.ignore, table.columns))
         if (metric := self.choose_metric()) in ("geo", "haversine"):
             check_coordinates(points, in_degrees=metric == "geo")
         return points
@@ -141,6 +141,9 @@ def _check_report(report: str) -> None:
         raise ValueError(f"The folder of {report!r} is missing or read-only; choose another for the report.")
 
 
-def split_names(values: tuple[str, ...], table: "Table") -> list[str]:
+def split_names(values: tuple[str, ...], columns: list[str]) -> list[str]:
     """Split at commas, except in a value that is itself a column's name."""
-    return [name for value in values for name in ([value] if value in table.columns else value.split(","))]
+    from ebbscan.table.names import fold
+
+    known = set(map(fold, columns))
+    return [name for value in values for name in ([value] if fold(value) in known else value.split(","))]

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from ebbscan.cli.options import InputFile, Output, Reading, Space
+from ebbscan.cli.options import Flag, InputFile, Output, Reading, Repeated, Space
 
 if TYPE_CHECKING:
     from ebbscan.cli.streaming.settings import Settings
     from ebbscan.cli.streaming.state import State
 
-Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 OutputFile = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
 
@@ -56,9 +55,7 @@ class Model:
     id: str | None = None
     method: str | None = None
     lifetime: str | None = None
-    set: Annotated[
-        tuple[str, ...], Parameter(negative="", consume_multiple=False, json_list=False, show_default=False)
-    ] = ()
+    set: Repeated = ()
 
     def settings(self, space: Space) -> "Settings":
         from ebbscan.cli.methods import parse_settings
@@ -126,7 +123,8 @@ def stream(
     from ebbscan.cli.streaming.sinks import EventSink, RowSink, check_writable
     from ebbscan.cli.streaming.source import Source
     from ebbscan.cli.streaming.state import check_distinct_files, sole_writer
-    from ebbscan.cli.streaming.summary import describe_settings, format_run, summarize_run
+    from ebbscan.cli.streaming.summary import format_run, summarize_run
+    from ebbscan.report.phrases import describe_settings
     from ebbscan.table.chunks import is_pipe
 
     settings, output = model.settings(space), out.output
@@ -136,8 +134,7 @@ def stream(
         output = "-"
     if outliers and output is None:
         raise ValueError("--outliers adds a column to the output; name one with -o.")
-    out.check(file)
-    check_writable("--report", report)
+    out.check(file, report=report)
     check_writable("--events", events)
     Output(output=final_outliers).check(file)
     outputs = {

@@ -44,44 +44,44 @@ def format_summary(summary: Summary) -> str:
     if encoding := summary.get("encoding"):
         lines += ["", *encoding_lines(encoding)]
     else:
-        lines.append(f"Used unscaled: {_join(summary['used'])}")
-        lines += [f"Carried along: {_join(summary['carried'])}"] if summary["carried"] else []
+        lines.append(f"Used unscaled: {join_names(summary['used'])}")
+        lines += [f"Carried along: {join_names(summary['carried'])}"] if summary["carried"] else []
     if summary["profiles"]:
-        lines += ["", *_profile_lines(summary)]
+        lines += ["", *profile_lines(summary)]
     closing = list(summary["notes"])
     if summary["output"] is None:
         closing.append("To save the rows with their clusters, add -o FILE.")
     elif summary["output"] != "-":
         closing.append(f"Wrote {summary['output']}")
-    return "\n".join(map(_printable, lines + ([""] if closing else []) + closing))
+    return "\n".join(map(printable, lines + ([""] if closing else []) + closing))
 
 
 def encoding_lines(encoding: dict[str, str]) -> list[str]:
     """What was done with each column, with those treated alike on one line."""
     notes = group_notes(encoding)
-    names = {note: _join(columns) for note, columns in list(notes.items())[:_NOTES_SHOWN]}
+    names = {note: join_names(columns) for note, columns in list(notes.items())[:_NOTES_SHOWN]}
     width = max((len(text) for text in names.values() if len(text) <= 28), default=0)
-    lines = [_printable(f"  {text + ':':<{width + 1}} {note}") for note, text in names.items()]
+    lines = [printable(f"  {text + ':':<{width + 1}} {note}") for note, text in names.items()]
     rest = sum(len(columns) for note, columns in notes.items() if note not in names)
     return ["Columns", *lines, *([f"  --json also lists {count_of(rest, 'more column')}."] if rest else [])]
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """Keep line breaks and escape codes in the table's text from acting on the terminal."""
     return "".join(character if character.isprintable() else " " for character in line)
 
 
-def _join(names: list[str]) -> str:
+def join_names(names: list[str]) -> str:
     rest = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def _profile_lines(summary: Summary) -> list[str]:
+def profile_lines(summary: Summary) -> list[str]:
     profiles = summary["profiles"][:_CLUSTERS_SHOWN]
     centre = profiles[0].get("centre", {})  # a stream may know only sizes
     is_grid = len(centre) <= _COLUMNS_SHOWN and not any(isinstance(value, str) for value in centre.values())
     lines = _grid(profiles, summary["rows"]) if is_grid else _paragraphs(profiles, summary["rows"])
-    if rest := summary["clusters"] - len(profiles):
+    if rest := len(summary["profiles"]) - len(profiles):
         lines.append(f"--json also lists {count_of(rest, 'smaller cluster')}.")
     return lines
 
@@ -90,13 +90,13 @@ def _grid(profiles: list[Profile], rows: int) -> list[str]:
     """A few number columns fit side by side, and show by themselves what sets a cluster apart."""
     names, is_geo = list(profiles[0].get("centre", {})), "radius_metres" in profiles[0]
     headings = [*names, "radius"] if is_geo else [f"{name}: centre (extent)" for name in names]
-    grid = [["cluster", "rows", "share", *headings, *(["typical row"] if names else [])]]
+    grid = [["cluster", "rows", "share", *headings, *(["typical row"] if "representative" in profiles[0] else [])]]
     for profile in profiles:
         if is_geo:
             cells = [*(f"{profile['centre'][name]:.5f}" for name in names), f"{profile['radius_metres']:,.0f} m"]
         else:
             cells = [describe_centre(profile, name) for name in names]
-        cells += [f"{profile['representative']['index'] + 1:,}"] if names else []
+        cells += [f"{profile['representative']['index'] + 1:,}"] if "representative" in profile else []
         grid.append([str(profile["cluster"]), f"{profile['size']:,}", f"{profile['size'] / rows:.1%}", *cells])
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     return ["  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in grid]
@@ -105,15 +105,17 @@ def _grid(profiles: list[Profile], rows: int) -> list[str]:
 def _paragraphs(profiles: list[Profile], rows: int) -> list[str]:
     lines = []
     for profile in profiles:
-        findings = [finding["text"] for finding in profile["distinctive"]]
-        others = [name for name in profile["centre"] if name not in {each["column"] for each in profile["distinctive"]}]
+        findings = [finding["text"] for finding in profile.get("distinctive", [])]
+        named = {finding["column"] for finding in profile.get("distinctive", [])}
+        others = [name for name in profile["centre"] if name not in named]
         centre = [f"{name} {describe_centre(profile, name)}" for name in others[:_COLUMNS_SHOWN]]
         lines += [
             f"Cluster {profile['cluster']}: {count_of(profile['size'], 'row')} ({profile['size'] / rows:.1%})",
             *(f"  {'' if place else 'apart by':<9}{text}" for place, text in enumerate(findings)),
             *([f"  centre   {_clip(centre)}"] if centre else []),
-            f"  typical  row {profile['representative']['index'] + 1:,}: {_clip(describe_row(profile))}",
         ]
+        if "representative" in profile:
+            lines.append(f"  typical  row {profile['representative']['index'] + 1:,}: {_clip(describe_row(profile))}")
     return lines
 
 

@@ -41,7 +41,7 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
     Parameters
     ----------
     eps : float or "auto", default=0.5
-        Rows at most this far apart are neighbours. "auto" chooses it again whenever half the rows are new.
+        Rows at most this far apart are neighbours. "auto" chooses it again as the rows turn over.
     min_samples : int, default=5
         How many neighbours, itself included, make a row a core row; with weights, how much weight.
     metric : {"euclidean", "manhattan", "chebyshev", "cosine", "haversine", "geo"}, default="euclidean"
@@ -56,6 +56,8 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
     ----------
     ids_, labels_ : ndarray of shape (n_live_rows,)
         The live rows, oldest first, and their clusters now.
+    n_live_ : int
+        How many rows are live.
     eps_ : float
         The radius in use.
 
@@ -132,6 +134,11 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
         with self._lock():
             ledger = self._current().ledger
             return ledger.ids[ledger.positions()]
+
+    @property
+    def n_live_(self) -> int:
+        with self._lock():
+            return self._current().ledger.count
 
     @property
     def labels_(self) -> Ints:
@@ -240,14 +247,15 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
         if counters.arrivals < counters.next_choice or not len(change.points):
             return change
 
+        # A small window's radius follows chance and goes stale fast; a large one's is steadier and dearer to find.
+        interval = max(live // 10, live // 2 - 2000)
+
         def choose(batch: Batch) -> Space:
             return Space(
                 self.metric, suggest_eps(batch.rows, self.min_samples, self.metric, clusters.threads, batch.weights)
             )
 
-        return change._replace(
-            counters=counters._replace(next_choice=counters.arrivals + (live + 1) // 2), choose=choose
-        )
+        return change._replace(counters=counters._replace(next_choice=counters.arrivals + interval), choose=choose)
 
     def _labels(self, ids: Any, *, cores_only: bool) -> Ints:
         with self._lock():

@@ -1,10 +1,12 @@
-"""River's interface, one row at a time."""
+"""River's interface, one row at a time, without depending on river."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from ..engine.arrays import Floats, Ints
 from ..validation import unchanged_on_error
@@ -12,6 +14,20 @@ from ..validation import unchanged_on_error
 
 class OneRowMixin(ABC):
     """A row is a mapping from feature to number, or a sequence. The first row learnt fixes the features."""
+
+    _supervised = False  # river's pipelines ask
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        # Pipelines take only river's own kind. Importing it here would slow down everyone who has no use for it.
+        if "river.base" in sys.modules:
+            sys.modules["river.base"].Clusterer.register(cls)
+        return super().__new__(cls)
+
+    def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
+        """An unfitted copy, under river's name."""
+        if include_attributes:
+            raise ValueError("clone() gives an unfitted model. For a fitted one, use copy.deepcopy().")
+        return clone(self).set_params(**new_params or {})
 
     @abstractmethod
     def _learn(self, rows: Floats, **options: Any) -> object:

@@ -27,7 +27,7 @@ def read_delimited(text: str, separator: str | None, header_row: int | None) -> 
     if not layout.names:
         return Table(pl.DataFrame())
     body = _skip_lines(text, layout.lines_before_data)
-    frame = _parse_aligned(body, layout) if layout.separator == ALIGNED else _parse_regular(body, layout)
+    frame = parse_aligned(body, layout) if layout.separator == ALIGNED else parse_regular(body, layout)
     if frame is None:
         records = split_rows(text, layout.separator, strict=True)
         frame = frame_from_rows((record for record in records if record[0] > layout.lines_before_data), layout)
@@ -64,7 +64,7 @@ def _skip_lines(text: str, count: int) -> str:
     return text[offset:]
 
 
-def _parse_regular(body: str, layout: Layout) -> pl.DataFrame | None:
+def parse_regular(body: str, layout: Layout) -> pl.DataFrame | None:
     """Parse on every core; None if the text needs the csv module, which is more lenient and names the bad line."""
     if "\r" in body and re.search(r"\r(?!\n)", body):
         return None
@@ -94,7 +94,7 @@ def _has_short_rows(frame: pl.DataFrame, body: str, separator: str) -> bool:
     return dividing != (frame.height - blank_lines) * (frame.width - 1)
 
 
-def _parse_aligned(body: str, layout: Layout) -> pl.DataFrame:
+def parse_aligned(body: str, layout: Layout) -> pl.DataFrame:
     lines = pl.Series(_LINE_END.split(body.rstrip()) if "\r" in body else body.rstrip().split("\n"))
     rows = lines.str.replace(r"^#[\s#].*", "").str.extract_all(ALIGNED_CELL)
     widths, width = rows.list.len(), len(layout.names)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from ebbscan.table.delimited import _parse_aligned, _parse_regular, frame_from_rows
+from ebbscan.table.delimited import frame_from_rows, parse_aligned, parse_regular
 from ebbscan.table.json_lines import read_json_lines
 from ebbscan.table.layout import ALIGNED, HEAD_CHARACTERS, Layout, sniff_layout, split_rows
 from ebbscan.table.reading import decode
@@ -106,8 +106,8 @@ class LineParser:
 
     def _delimited(self, body: str, layout: Layout) -> pl.DataFrame:
         if layout.separator == ALIGNED:
-            return _parse_aligned(body, replace(layout, lines_before_data=self.lines))
-        if "\n" in body and (frame := _parse_regular(body, layout)) is not None:
+            return parse_aligned(body, replace(layout, lines_before_data=self.lines))
+        if "\n" in body and (frame := parse_regular(body, layout)) is not None:
             return frame
         try:
             return frame_from_rows(split_rows(body, layout.separator, strict=True), layout)

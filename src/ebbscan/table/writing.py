@@ -22,17 +22,19 @@ EXTENSIONS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl", ".ndjs
 _ROWS_PER_CHUNK = 100_000
 
 
-def write_table(table: Table, path: str | os.PathLike[str], added: Mapping[str, np.ndarray] | None = None) -> None:
+def write_table(
+    table: Table, path: str | os.PathLike[str], added: Mapping[str, np.ndarray | pl.Series] | None = None
+) -> None:
     """Write the table's rows and the `added` columns in the format the extension names; "-" is CSV on stdout."""
     added = added or {}
     check_new_columns(table, added)
-    extension = ".csv" if os.fspath(path) == STANDARD_STREAM else _extension(Path(path))
+    extension = ".csv" if os.fspath(path) == STANDARD_STREAM else extension_of(Path(path))
     is_text = extension.startswith((".csv", ".tsv"))
     columns = list(table.frame)
     if not is_text and table.separator is not None:
         columns = [_typed(cells) if table.decimal_marks[cells.name] == "." else cells for cells in columns]
     if is_text or extension == ".xlsx":
-        columns = [_flat(cells) for cells in columns]
+        columns = [flat_cells(cells) for cells in columns]
     frame = pl.DataFrame(columns + [pl.Series(name, values) for name, values in added.items()])
     if os.fspath(path) == STANDARD_STREAM:
         _stream_text(frame, ",", sys.stdout.buffer.write)
@@ -51,7 +53,7 @@ def check_destination(path: str, source: str) -> None:
         raise ValueError(f"{path!r} is a folder; give the output a file name.")
     if target.exists() and _is_source(target, source):
         raise ValueError(f"{path!r} is the input file, which is never overwritten; choose another name for the output.")
-    _extension(target)
+    extension_of(target)
     folder = target.resolve().parent
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"The folder {str(target.parent)!r} is missing or read-only; choose another for the output.")
@@ -87,7 +89,7 @@ def _is_source(target: Path, source: str) -> bool:
     return os.path.samestat(status, target.stat())
 
 
-def _extension(path: Path) -> str:
+def extension_of(path: Path) -> str:
     for extension in EXTENSIONS:
         if path.name.lower().endswith(extension):
             return extension
@@ -108,7 +110,7 @@ def _write_file(frame: pl.DataFrame, path: Path, extension: str) -> None:
             if extension == ".parquet":
                 frame.write_parquet(file)
             elif extension in (".jsonl", ".ndjson"):
-                pl.DataFrame([_flat(c) if c.dtype == pl.Binary else c for c in frame]).write_ndjson(file)
+                pl.DataFrame([flat_cells(c) if c.dtype == pl.Binary else c for c in frame]).write_ndjson(file)
             else:
                 frame.write_csv(file, separator=separator)
 
@@ -131,7 +133,7 @@ def _typed(cells: pl.Series) -> pl.Series:
     return real if cells.count() and (is_short | is_exact).all() else cells
 
 
-def _flat(cells: pl.Series) -> pl.Series:
+def flat_cells(cells: pl.Series) -> pl.Series:
     """Spell out the values that have no place in a grid of cells."""
     if cells.dtype.is_nested():
         text = [

@@ -109,14 +109,11 @@ class WindowLearner(Learner):
     def learn(
         self, values: np.ndarray, ids: np.ndarray, times: np.ndarray, newest: float, *, allow_gaps: bool
     ) -> Lesson:
-        before = self._count()
+        before = self.model.n_live_
         update = self.model.insert(values, ids, self._clock(times), replace=True, allow_gaps=allow_gaps)
         late = np.count_nonzero(times <= max(newest, times.max()) - self.span) if self.span else 0
-        moved = before + len(values) - len(update.expired) - self._count()
+        moved = before + len(values) - len(update.expired) - self.model.n_live_
         return Lesson(update.labels, update.events, int(late), moved)
-
-    def _count(self) -> int:
-        return self.model._current().ledger.count  # len(ids_) would cost a pass over the window
 
     def warm_up_limits(self) -> Limits:
         return Limits(min(WARM_UP_ROWS, self.window or WARM_UP_ROWS), self.span and 0.9 * self.span)  # all stay live

@@ -9,7 +9,7 @@ import numpy as np
 
 import ebbscan
 from ebbscan.cli.methods import METHODS, build_method, method_name, parameters_of
-from ebbscan.cli.options import Space
+from ebbscan.cli.options import Space, split_names
 from ebbscan.cli.streaming.recipe import Recipe, holds_numbers, holds_values
 from ebbscan.table import Table
 from ebbscan.table.names import find_column, fold, list_names
@@ -109,7 +109,7 @@ class Settings:
             if hasattr(model, "feature_names_in_"):
                 space = replace(space, columns=tuple(model.feature_names_in_))
         if scale := self._scale_for(sample, space, model):
-            columns, ignore = (_split(names, sample.columns) for names in (space.columns, space.ignore))
+            columns, ignore = (split_names(names, sample.columns) for names in (space.columns, space.ignore))
             encoder = ebbscan.TableEncoder(scale, date_format, columns=columns or None, ignore=ignore, timeline=False)
             notes = [
                 f"Column {name!r}: {note}." for name, note in encoder.fit(sample).notes_.items() if name not in ignore
@@ -132,20 +132,15 @@ class Settings:
         if space.scale or "eps" in self.parameters or space.choose_metric() in ("geo", "haversine", "cosine"):
             return space.scale
         columns, ignore = (
-            {find_column(name, sample.columns) for name in _split(names, sample.columns)}
+            {find_column(name, sample.columns) for name in split_names(names, sample.columns)}
             for names in (space.columns, space.ignore)
         )
         chosen = (sample.frame[name] for name in (columns or set(sample.columns)) - ignore)
         return None if all(holds_numbers(cells) or not holds_values(cells) for cells in chosen) else "robust"
 
 
-def _split(values: tuple[str, ...], columns: list[str]) -> list[str]:
-    known = set(map(fold, columns))
-    return [name for value in values for name in ([value] if fold(value) in known else value.split(","))]
-
-
 def _folded(values: tuple[str, ...], columns: list[str]) -> list[str]:
-    return [fold(name) for name in _split(values, columns)]
+    return [fold(name) for name in split_names(values, columns)]
 
 
 def _option(parameter: str) -> str:

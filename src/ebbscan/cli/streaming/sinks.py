@@ -17,7 +17,7 @@ from ebbscan.stream.lineage import Event
 from ebbscan.table import read_table
 from ebbscan.table.line_parser import JSON_LINE
 from ebbscan.table.names import list_names
-from ebbscan.table.writing import _extension, _flat, write_table
+from ebbscan.table.writing import extension_of, flat_cells, write_table
 
 _APPENDABLE = (".csv", ".tsv", ".jsonl", ".ndjson")
 _JSON_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?$"
@@ -89,7 +89,7 @@ class RowSink(Sink):
     """Formats that cannot be appended to are collected as CSV beside the state, and written whole at the end."""
 
     def __init__(self, path: str, state: State) -> None:
-        self.target, self.extension = path, ".csv" if path == "-" else _extension(Path(path))
+        self.target, self.extension = path, ".csv" if path == "-" else extension_of(Path(path))
         if self.extension not in _APPENDABLE:
             path, self.extension = f"{state.path}.{Path(path).name}.csv", ".csv"
         super().__init__(path, state)
@@ -108,7 +108,7 @@ class RowSink(Sink):
         if self.extension in (".jsonl", ".ndjson"):
             text = _json_lines(frame, labels, is_text)
         else:
-            frame = pl.DataFrame([_flat(cells) for cells in frame if cells.name != JSON_LINE]).hstack(labels)
+            frame = pl.DataFrame([flat_cells(cells) for cells in frame if cells.name != JSON_LINE]).hstack(labels)
             separator = "\t" if self.extension == ".tsv" else ","
             if not self.record["size"] and not self.queued:
                 self.record.update(columns=frame.columns, header=frame.clear().write_csv(separator=separator))
@@ -146,7 +146,7 @@ def _json_lines(frame: pl.DataFrame, labels: pl.DataFrame, is_text: bool) -> str
         pairs = [json.dumps(cells.name, ensure_ascii=False) + ":" + _json_cell(cells) for cells in frame.hstack(labels)]
         lines = pl.select("{" + pl.concat_str([pl.lit(pair) for pair in pairs], separator=",") + "}").to_series()
     else:
-        return pl.DataFrame([_flat(c) if c.dtype == pl.Binary else c for c in frame]).hstack(labels).write_ndjson()
+        return pl.DataFrame([flat_cells(c) if c.dtype == pl.Binary else c for c in frame]).hstack(labels).write_ndjson()
     return lines.str.join("\n").item() + "\n"
 
 

@@ -12,7 +12,7 @@ from ebbscan.table.blocks import Block, read_blocks, with_rows
 from ebbscan.table.chunks import is_pipe
 from ebbscan.table.line_parser import JSON_LINE
 from ebbscan.table.names import count_of
-from ebbscan.table.writing import _flat
+from ebbscan.table.writing import flat_cells
 
 
 class Source:
@@ -73,7 +73,9 @@ class Source:
         return len(frame) - 1
 
     def _add(self, frame: pl.DataFrame) -> None:
-        cells = frame[[JSON_LINE]] if JSON_LINE in frame.columns else pl.DataFrame([_flat(cells) for cells in frame])
+        cells = (
+            frame[[JSON_LINE]] if JSON_LINE in frame.columns else pl.DataFrame([flat_cells(cells) for cells in frame])
+        )
         self._digest.update(cells.fill_null("").write_csv(include_header=False).encode())
 
     def _rewritten(self) -> ValueError:

@@ -3,13 +3,15 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ebbscan.cli.streaming.answers import sizes_of
 from ebbscan.cli.streaming.learners import RoundLearner
 from ebbscan.cli.streaming.runner import Run, clock_of
-from ebbscan.report.terminal import _join, _printable, _profile_lines
+from ebbscan.report.phrases import describe_settings
+from ebbscan.report.terminal import join_names, printable, profile_lines
 from ebbscan.table.names import count_of
-from ebbscan.table.profiles import profile_clusters
+from ebbscan.table.summary import summarize
 
 _EVENT_KINDS = ("born", "split", "merged", "died")
 
@@ -64,16 +66,10 @@ def _profiles(run: Run, labels: np.ndarray) -> list[Any]:
     recipe, values = run.state.recipe, run.learner.live_rows()
     if recipe is None or values is None or recipe.encoder is not None:  # encoded centres would mean nothing
         return sizes_of(labels)
-    ids, numbers = np.unique(np.append(labels, -1), return_inverse=True)
-    profiles = profile_clusters(values, numbers[:-1] - 1, recipe.used, is_geo=recipe.metric == "geo")
-    return [profile | {"cluster": int(ids[profile["cluster"] + 1])} for profile in profiles]
-
-
-def describe_settings(summary: dict[str, Any]) -> str:
-    unit = " metres" if summary["metric"] == "geo" else ""
-    settings = [summary["method"], *([f"eps {summary['eps']:g}{unit}"] if summary["eps"] else [])]
-    settings += [f"min-samples {summary['min_samples']}"] if summary["min_samples"] else []
-    return ", ".join([*settings, f"metric {summary['metric']}"])
+    frame = pl.DataFrame(values, schema=recipe.used, orient="row")
+    profiles = summarize(frame, labels, recipe.used, geo=recipe.metric == "geo")
+    # A position among the live rows would be mistaken for a row of the file.
+    return [{name: value for name, value in profile.items() if name != "representative"} for profile in profiles]
 
 
 def format_run(summary: dict[str, Any]) -> str:
@@ -89,11 +85,11 @@ def format_run(summary: dict[str, Any]) -> str:
         f"Now:      {standing}" + (f", at {summary['time']}" if summary["time"] is not None else ""),
         f"Events:   {', '.join(f'{count:,} {kind}' for kind, count in summary['events'].items())}",
         f"Settings: {describe_settings(summary)}",
-        f"Used:     {_join(summary['used'])}",
+        f"Used:     {join_names(summary['used'])}",
     ]
     if summary["profiles"]:
         has_centres = "extent" in summary["profiles"][0]
         total = live or sum(profile["size"] for profile in summary["profiles"])
         shown: Any = summary | {"rows": total, "used": summary["used"] if has_centres else []}
-        lines += ["", *_profile_lines(shown)]
-    return "\n".join(map(_printable, lines + ([""] if summary["notes"] else []) + summary["notes"]))
+        lines += ["", *profile_lines(shown)]
+    return "\n".join(map(printable, lines + ([""] if summary["notes"] else []) + summary["notes"]))

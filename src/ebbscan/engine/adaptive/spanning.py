@@ -50,7 +50,7 @@ def spanning_tree(points: Floats, norm: int, graph: Graph, k: int, costs: Costs,
     keys = keys >> position_bits << position_bits | np.arange(len(prices))
     keys.sort()
     order = keys & (1 << position_bits) - 1
-    return Edges(*(column.take(order) for column in edges)), prices.take(order)
+    return Edges._make(column.take(order) for column in edges), prices.take(order)
 
 
 def components(count: int, tails: Indices, heads: Indices) -> Indices:

@@ -59,7 +59,7 @@ def cluster_indexed(points: Floats, radius: Radius, min_samples: int, crew: Crew
 def label_sets(tree: Tree, sets: Sets, fringe: Ints, radius: Radius, crew: Crew) -> Indexed:
     """Label the rows, given the numbered sets of cores and each leaf's lanes that may be border rows."""
     labels, is_core = np.empty(len(sets.parents), np.int64), np.ones(len(sets.parents), np.bool_)
-    crew.run("Labelling", narrow._label_cores, len(tree.blocks), tree, sets, labels, is_core)
+    crew.run("Labelling", narrow.label_cores, len(tree.blocks), tree, sets, labels, is_core)
     tag_branches(tree, sets)
     crew.run("Labelling border rows", label_borders, len(tree.blocks), tree, fringe, tree, radius, sets, True, labels)
     return Indexed(labels, is_core, tree, sets)

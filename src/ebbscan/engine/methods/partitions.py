@@ -13,7 +13,7 @@ from ..kmeans.split import split_tree
 from ..lanes import LANES, equal
 from ..loops import claimed, lanes_of
 from ..machine import popcount, scratch
-from ..narrow.cores import _join_inside
+from ..narrow.cores import join_inside
 from ..narrow.links import link_cores, tag_branches
 from ..sets import Sets, empty_sets, number_sets
 from ..tree import Tree, build_tree
@@ -107,7 +107,7 @@ def _find_cores(ticket: Ints, tree: Tree, partitions: Indices, radius: Radius, m
         if short:
             short = _count_outside(tree, partitions, radius, leaf, short, missing, stack)
         sets.cores[leaf] = tree.filled[leaf] & ~short
-        _join_inside(tree.members[leaf], sets.cores[leaf], reach, sets.parents, sets.tags[leaf])
+        join_inside(tree.members[leaf], sets.cores[leaf], reach, sets.parents, sets.tags[leaf])
 
 
 @inline

@@ -83,7 +83,7 @@ def _find_cores(
         sets.cores[leaf] = cores = filled & ~below(counts, density.min_samples)
         alone = 0 if len(density.row_weights) else at_most(counts, 1.0)
         fringe[leaf] = filled & ~cores & ~alone
-        _join_inside(tree.members[leaf], cores, reach, sets.parents, sets.tags[leaf])
+        join_inside(tree.members[leaf], cores, reach, sets.parents, sets.tags[leaf])
 
 
 @inline
@@ -112,7 +112,7 @@ def _count_outside(
 
 
 @inline
-def _join_inside(rows: Indices, cores: int, reach: Ints, parents: Indices, tags: Indices) -> None:
+def join_inside(rows: Indices, cores: int, reach: Ints, parents: Indices, tags: Indices) -> None:
     """Make one set of each group of a leaf's cores that are connected within it."""
     assign(tags, ALL_LANES, MIXED)
     while cores:

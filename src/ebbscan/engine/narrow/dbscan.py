@@ -42,14 +42,14 @@ def cluster(
     tree = build_tree(points, crew)
     leaves, (sets, fringe) = len(tree.blocks), connect(tree, len(points), radius, min_samples, weights, crew)
     labels, is_core = np.empty(len(points), np.int64), np.ones(len(points), np.bool_)
-    crew.run("Labelling", _label_cores, leaves, tree, sets, labels, is_core)
+    crew.run("Labelling", label_cores, leaves, tree, sets, labels, is_core)
     tag_branches(tree, sets)
     crew.run("Labelling border rows", label_borders, leaves, tree, fringe, tree, radius, sets, nearest, labels)
     return labels, is_core
 
 
 @kernel
-def _label_cores(ticket: Ints, tree: Tree, sets: Sets, labels: Ints, is_core: Flags) -> None:
+def label_cores(ticket: Ints, tree: Tree, sets: Sets, labels: Ints, is_core: Flags) -> None:
     """Turn the leaves' tags into cluster numbers, and write those out by row."""
     for leaf in claimed(ticket):
         rows, tags, rest = tree.members[leaf], sets.tags[leaf], sets.cores[leaf]

@@ -18,7 +18,6 @@ from ..lineage import Event
 from ..one_row import OneRowMixin
 from . import saving, timing
 from .numbering import renumbered
-from .river_step import RiverStepMixin
 from .state import HISTORY, NO_IDS, Batch, Outcome, Round, Rows, Stream
 
 LARGEST_VALUE = 1e100  # sums of squares must stay finite
@@ -39,7 +38,7 @@ def check_number(name: str, value: Any, low: float, high: float = math.inf) -> N
         raise ValueError(f"{name} must be {wanted}, not {value!r}.")
 
 
-class RoundClusterer(OneRowMixin, RiverStepMixin, ClusterMixin, BaseEstimator):
+class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
     """Sees each chunk once, and keeps a summary and a bounded pool of outliers. A call that raises changes nothing."""
 
     min_samples: Any
