@@ -1,4 +1,4 @@
-from ebbscan.cli import main
+from ebbscan.cli import run
 
 if __name__ == "__main__":
-    main()
+    run()

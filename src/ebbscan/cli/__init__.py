@@ -1,5 +1,6 @@
 """The `ebbscan` command. Commands import heavy modules only when they run, so that help is instant."""
 
+import gc
 from collections.abc import Sequence
 
 from cyclopts import App
@@ -27,3 +28,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with exiting_cleanly():
         command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
         command(*bound.args, **bound.kwargs)
+
+
+def run() -> None:
+    """The entry point of a process of its own."""
+    # Imports make a million objects that live to the end. Collecting among them would add a third to a short run.
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

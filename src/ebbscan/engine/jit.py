@@ -36,7 +36,10 @@ class _EngineCache(FunctionCache):
         self._cache_file._version = (numba.__version__, _engine_digest())
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
-        compiled = super().load_overload(signature, target_context)
+        # Numba's own first imports all that it needs to compile, which takes longer than a typical command.
+        compiled = None
+        with contextlib.suppress(OSError):
+            compiled = self._load_overload(signature, target_context)
         if compiled is None:
             _explain_wait()
         return compiled
