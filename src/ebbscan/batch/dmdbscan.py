@@ -10,7 +10,8 @@ import numpy as np
 from ..engine.arrays import Floats, Ints
 from ..engine.dbscan import Predictor
 from ..engine.methods.levels import cluster_levels, find_levels
-from ..published import (
+from ..validation import is_auto
+from .published import (
     PublishedMethod,
     checked_count,
     checked_number,
@@ -21,7 +22,6 @@ from ..published import (
     saved_numbers,
     saved_table,
 )
-from ..validation import is_auto
 
 
 class DMDBSCAN(PublishedMethod):

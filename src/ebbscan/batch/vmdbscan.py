@@ -11,7 +11,8 @@ from ..engine.arrays import Floats, Ints
 from ..engine.crew import Crew
 from ..engine.dbscan import Predictor
 from ..engine.methods.vibration import Rule, Vibration, vibrate
-from ..published import (
+from ..validation import is_auto
+from .published import (
     PublishedMethod,
     checked_count,
     checked_number,
@@ -22,7 +23,6 @@ from ..published import (
     saved_numbers,
     saved_table,
 )
-from ..validation import is_auto
 
 LONGEST_COOLING = 1_000_000
 

@@ -7,13 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arrays import Floats, Ints
-from ..engine.crew import Crew
-from ..engine.methods.canopies import weka_radius
-from ..engine.methods.median import Filter, Filtered, cluster_and_filter, filter_noise
-from ..engine.methods.ranges import RangeIndex
-from ..engine.metrics import check_choice
-from ..published import (
+from ..batch.published import (
     checked_count,
     checked_number,
     checked_radius,
@@ -24,6 +18,12 @@ from ..published import (
     saved_numbers,
     saved_table,
 )
+from ..engine.arrays import Floats, Ints
+from ..engine.crew import Crew
+from ..engine.methods.canopies import weka_radius
+from ..engine.methods.median import Filter, Filtered, cluster_and_filter, filter_noise
+from ..engine.methods.ranges import RangeIndex
+from ..engine.metrics import check_choice
 from ..validation import is_auto
 from .arrivals import Exact, Settled
 from .canopy import LOOSE_RATIO, Canopy

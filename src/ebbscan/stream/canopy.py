@@ -6,10 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from ..batch.published import (
+    checked_count,
+    checked_number,
+    checked_radius,
+    chosen_radius,
+    learnt,
+    saved_numbers,
+    saved_table,
+)
 from ..engine.arrays import Floats, Ints, frozen
 from ..engine.dbscan import Predictor
 from ..engine.methods.canopies import choose_leaders, earliest_leader, weka_radius
-from ..published import checked_count, checked_number, checked_radius, chosen_radius, learnt, saved_numbers, saved_table
 from ..validation import is_auto
 from .growing import Growing, GrowingMethod
 

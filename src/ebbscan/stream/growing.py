@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..published import PublishedMethod
+from ..batch.published import PublishedMethod
 from .incremental import IncrementalDBSCAN
 from .interrupts import uninterrupted
 

@@ -7,12 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.arrays import Flags, Floats, Ints
-from ..engine.crew import Crew
-from ..engine.dbscan import Predictor
-from ..engine.methods.indexed import kept_apart
-from ..engine.methods.partitions import cluster_partitions, find_regions, follow_centres, partition_and_cluster
-from ..published import (
+from ..batch.published import (
     checked_count,
     checked_number,
     checked_radius,
@@ -22,6 +17,11 @@ from ..published import (
     saved_numbers,
     saved_table,
 )
+from ..engine.arrays import Flags, Floats, Ints
+from ..engine.crew import Crew
+from ..engine.dbscan import Predictor
+from ..engine.methods.indexed import kept_apart
+from ..engine.methods.partitions import cluster_partitions, find_regions, follow_centres, partition_and_cluster
 from ..validation import is_auto
 from .growing import Growing, GrowingMethod, saved_stream
 from .incremental import IncrementalDBSCAN

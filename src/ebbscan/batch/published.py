@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .engine.arrays import Floats, Ints, frozen
-from .engine.metrics import check_count, check_density
-from .engine.radius import suggest_eps
-from .engine.space import check_finite
-from .validation import as_rows, is_auto, threads_for, unchanged_on_error
+from ..engine.arrays import Floats, Ints, frozen
+from ..engine.metrics import check_count, check_density
+from ..engine.radius import suggest_eps
+from ..engine.space import check_finite
+from ..validation import as_rows, is_auto, threads_for, unchanged_on_error
 
 SMALLEST_RADIUS, LARGEST_RADIUS = 1e-100, 1e100  # so that squared distances stay well inside the floats
 
