@@ -3,6 +3,7 @@
 import pickle
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -51,8 +52,13 @@ def test_noise_exists_and_ids_last(make, one_by_one):
     assert model.predict_one({0: 10, 1: 10}) == other
 
 
-@pytest.mark.parametrize("make", [ODED, partial(ODED, eps=0.5), partial(ODED, eps=1), partial(EDDS, eps=0.5)])
-@pytest.mark.parametrize("chunk", [1, 200, 1000, 1200])
+@pytest.mark.parametrize(
+    ("make", "chunk"),
+    [
+        *product([ODED, partial(ODED, eps=0.5), partial(ODED, eps=1), partial(EDDS, eps=0.5)], [1, 200, 1000, 1200]),
+        *product([PLAIN_ODED, partial(PLAIN_ODED, eps=0.5), partial(PLAIN_ODED, eps=1), EINCKM], [1]),
+    ],
+)
 def test_a_long_cluster_is_one_cluster(make, chunk):
     rows = np.c_[np.random.default_rng(0).uniform(0, 10, 1200), np.random.default_rng(1).normal(0, 0.05, 1200)]
     model = make()
@@ -249,3 +255,18 @@ def test_works_in_a_river_pipeline(make):
         pipeline.learn_one({"x": x, "y": y})
     near, other, far = (pipeline.predict_one({"y": value, "x": value}) for value in (5, 10, -100))
     assert min(near, other) >= 0 and near != other and far == -1
+
+
+@fading_methods
+@pytest.mark.parametrize(("start", "lifetime"), [(0, 5), (NOON, timedelta(hours=1))])
+def test_a_time_far_ahead_is_refused_unless_gaps_are_allowed(make, start, lifetime):
+    model, later = make(lifetime=lifetime).partial_fit(blobs(0), time=start), start + 1001 * lifetime
+    before, times = pickle.dumps(model), [start] * 7 + [later] + [start] * 292
+    for call in model.partial_fit, model.fit:
+        with pytest.raises(ValueError, match=r"Row 7 .* 1,000 lifetimes .* allow_gaps=True"):
+            call(blobs(1), time=times)
+    with pytest.raises(ValueError, match="allow_gaps=True"):
+        model.learn_one([0, 0], time=later)
+    assert pickle.dumps(model) == before
+    assert "died" in {event.kind for event in model.partial_fit(blobs(1), time=later, allow_gaps=True).events_}
+    assert model.set_params(chunk_size=7).fit(blobs(1), time=sorted(times), allow_gaps=True).history_[-1].time == later

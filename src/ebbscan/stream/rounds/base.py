@@ -59,7 +59,9 @@ class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
     def _label(self, summary: Any, points: Floats) -> Ints:
         """The id of each row's cluster, or -1."""
 
-    def fit(self, X: ArrayLike, y: object = None, time: Any = None, ids: Any = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: object = None, time: Any = None, ids: Any = None, *, allow_gaps: bool = False
+    ) -> Self:
         """Forget all, then learn `X` in chunks of `chunk_size`.
 
         `labels_` is each row's cluster in its last round, carried through later merges and numbered from 0.
@@ -73,28 +75,31 @@ class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
             _check_values(rows)
             stream, results = self._current(), []
             if time is not None:
-                timing.advance(stream.clock, self.lifetime, time, len(rows))
+                timing.advance(stream.clock, self.lifetime, time, len(rows), allow_gaps=allow_gaps)
             time, ids = np.broadcast_to(np.asarray(time), len(rows)), _checked_ids(ids, 0, len(rows))
             for start in range(0, len(rows), self.chunk_size):
                 chunk = slice(start, start + self.chunk_size)
                 times = None if time[0] is None else time[chunk]
-                results.append(self._run(self._admit(stream, rows[chunk], times, ids[chunk])))
+                results.append(self._run(self._admit(stream, rows[chunk], times, ids[chunk], allow_gaps=True)))
                 stream = results[-1].stream
             events = [event for result in results for event in result.events]
             outliers = np.concatenate([result.outliers for result in results])
             self._publish(*renumbered(stream, _final_labels(results, len(rows)), events), outliers)
         return self
 
-    def partial_fit(self, X: ArrayLike, y: object = None, time: Any = None, ids: Any = None) -> Self:
+    def partial_fit(
+        self, X: ArrayLike, y: object = None, time: Any = None, ids: Any = None, *, allow_gaps: bool = False
+    ) -> Self:
         """Learn one chunk in one round. While fewer than `min_chunk` rows wait, hold them and label them by `predict`.
 
         `time` is one number or datetime, or one for each row; the latest must not precede an earlier call's.
+        One over 1,000 lifetimes ahead is refused as a typo unless `allow_gaps`.
         `ids` are integers or strings that name the rows in `outliers_`, by default 0, 1, 2... in order of arrival.
         """
         with unchanged_on_error(self):
             if not isinstance(X, list | tuple) or len(X):
                 X = as_rows(self, X, reset="_stream" not in self.__dict__, ensure_min_samples=0)
-            self._learn(np.asarray(X), time, ids)
+            self._learn(np.asarray(X), time, ids, allow_gaps=allow_gaps)
         return self
 
     def flush(self) -> Self:
@@ -151,13 +156,13 @@ class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
         columns = self.__dict__.get("n_features_in_", 0)
         return Stream(self._no_summary(columns), Rows.none(columns), Rows.none(columns))
 
-    def _learn(self, rows: Floats, time: Any = None, ids: Any = None) -> None:  # type: ignore[override]
+    def _learn(self, rows: Floats, time: Any = None, ids: Any = None, *, allow_gaps: bool = False) -> None:  # type: ignore[override]
         self._check_parameters()
         if not len(rows):
             self._publish_nothing()
             return
         _check_values(rows)
-        stream = self._admit(self._current(), rows, time, ids)
+        stream = self._admit(self._current(), rows, time, ids, allow_gaps=allow_gaps)
         if len(stream.waiting.ids) >= self.min_chunk:
             self._publish_round(stream, len(rows))
         else:
@@ -169,8 +174,8 @@ class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
             return np.full(len(rows), -1)
         return self._label(self._stream.summary, rows)
 
-    def _admit(self, stream: Stream, rows: Floats, time: Any, ids: Any) -> Stream:
-        clock, times = timing.advance(stream.clock, self.lifetime, time, len(rows))
+    def _admit(self, stream: Stream, rows: Floats, time: Any, ids: Any, *, allow_gaps: bool) -> Stream:
+        clock, times = timing.advance(stream.clock, self.lifetime, time, len(rows), allow_gaps=allow_gaps)
         arrivals = stream.arrivals + len(rows)
         chunk = Rows(
             rows,

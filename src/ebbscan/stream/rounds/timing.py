@@ -8,7 +8,7 @@ import numpy as np
 
 from ...engine.arrays import Floats
 from ...validation import is_auto
-from ..clock import as_age, as_times, is_duration, show_time
+from ..clock import LONGEST_GAP, TimeGapError, as_age, as_times, check_gaps, is_duration, show_time
 from .state import Clock
 
 AUTOMATIC_ROUNDS = 10.0
@@ -32,7 +32,7 @@ def _unit_of(lifetime: Any, time: Any) -> str:
     return "rounds" if time is None or is_auto(lifetime) or _is_endless(lifetime) else "numbers"
 
 
-def advance(clock: Clock, lifetime: Any, time: Any, count: int) -> tuple[Clock, Floats | None]:
+def advance(clock: Clock, lifetime: Any, time: Any, count: int, *, allow_gaps: bool) -> tuple[Clock, Floats | None]:
     """The clock after `count` more rows, and their times if ages are read from those rather than from rounds."""
     unit = _unit_of(lifetime, time)
     if clock.unit not in ("", unit):
@@ -56,6 +56,24 @@ def advance(clock: Clock, lifetime: Any, time: Any, count: int) -> tuple[Clock, 
     if newest < clock.newest:
         raise ValueError(
             f"Time runs backwards: these rows end at {show_time(newest, dated=dated)}, but the model has reached "
-            f"{show_time(clock.newest, dated=dated)}. No rows were added. Send the rows in order of time."
+            f"{show_time(clock.newest, dated=dated)}. No rows were added. Send the rows in order of time"
+            + (", or leave the times out." if unit == "rounds" else ".")
         )
-    return Clock(unit, newest, dated), None if unit == "rounds" else times
+    if unit == "rounds":
+        return Clock(unit, newest, dated), None
+    if not allow_gaps:
+        _check_gaps(times, clock.newest, as_lifetime(lifetime), dated=dated)
+    return Clock(unit, newest, dated), times
+
+
+def _check_gaps(times: Floats, newest: float, lifetime: float, *, dated: bool) -> None:
+    """A window's check, in the terms of a model that has a lifetime."""
+    try:
+        check_gaps(times, newest, lifetime, dated=dated)
+    except TimeGapError as error:
+        error.args = (
+            f"Row {error.row} has the time {show_time(times[error.row], dated=dated)}, over {LONGEST_GAP:,} lifetimes "
+            "past the one before it, so every cluster would expire. No rows were added. Mend it if it is a typo; "
+            "if the gap is real, pass allow_gaps=True.",
+        )
+        raise
