@@ -24,6 +24,15 @@ def test_follows_the_steps(rows, new_rows, eps, threshold, cuts):
     assert_array_equal(model.core_sample_indices_, np.flatnonzero(is_core))
 
 
+@pytest.mark.parametrize("eps", [0.1, 0.4, 9])
+@pytest.mark.parametrize("threshold", [0.1, 0.5, 1.5, 2.5])
+def test_links_of_crowded_and_sparse_regions_are_counted_alike(eps, threshold):
+    rng = np.random.default_rng(0)
+    rows = np.r_[rng.normal(0, 0.1, (300, 2)), rng.uniform(-1, 1, (300, 2))]
+    model = IDBSCAN(eps, 3, n_partitions=12, merge_threshold=threshold).fit(rows)
+    assert_same_partition(model.labels_, paper_oracles.idbscan(rows, model.partitions_, eps, 3, threshold)[0])
+
+
 @on_cases
 def test_one_partition_is_dbscan_and_more_only_lose_cores(rows, new_rows, eps):
     (labels, is_core), model = brute_force_dbscan(rows, eps, 6), IDBSCAN(eps, n_partitions=20).fit(rows)

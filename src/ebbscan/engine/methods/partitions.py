@@ -22,6 +22,8 @@ from ..wide.screen import is_wide
 from .indexed import ball, cluster_indexed, kept_apart, label_sets, rows_at
 from .ranges import RangeIndex
 
+PAIRS_PER_QUERY = 8  # listing this many pairs costs about as much as one search
+
 
 def partition_and_cluster(
     points: Floats, k: int, eps: float, min_samples: int, threshold: float, crew: Crew
@@ -65,18 +67,33 @@ def cluster_partitions(
 
 
 def _join_regions(cores: Floats, partitions: Ints, regions: Ints, eps: float, threshold: float, crew: Crew) -> Ints:
-    apart, index, count = kept_apart(cores, partitions, eps), RangeIndex(ball(eps)), regions.max() + 1
-    at_home = RangeIndex(ball(eps)).count(apart, apart, crew)
+    apart = kept_apart(cores, partitions, eps)
+    at_home, near = (RangeIndex(ball(eps)).count(points, points, crew) for points in (apart, cores))
     inside = np.bincount(regions, at_home - 1) / 2
-    seam = np.flatnonzero(index.count(cores, cores, crew) > at_home)
-    links = csr_array((count, count))
-    for lists in index.lists(cores, rows_at(cores, seam), 1, crew):
-        pairs = np.repeat(regions[seam[lists.queries]], np.diff(lists.starts)), regions[lists.rows]
-        links += csr_array((np.ones(len(lists.rows)), pairs), links.shape)
+    seam = np.flatnonzero(near > at_home)
+    links = _count_links(rows_at(cores, seam), regions[seam], near[seam], len(inside), ball(eps), crew)
     between = links.tocoo()
     strong = between.data > threshold * (inside[between.row] + inside[between.col]) / 2
     joins = coo_array((between.data[strong], (between.row[strong], between.col[strong])), links.shape)
     return connected_components(joins, directed=False)[1].astype(np.int64)[regions]
+
+
+def _count_links(points: Floats, regions: Ints, near: Ints, count: int, radius: Radius, crew: Crew) -> csr_array:
+    """The links between each two of `count` regions, on one side of the diagonal or both.
+
+    `near` bounds each row's neighbours. A crowded region's links are counted by whole boxes, and never listed.
+    """
+    links = csr_array((count, count))
+    is_crowded = np.bincount(regions, near, count) > PAIRS_PER_QUERY * len(points)
+    for region in np.flatnonzero(is_crowded):
+        reached = RangeIndex(radius).count(rows_at(points, np.flatnonzero(regions == region)), points, crew)
+        links += csr_array((reached.astype(np.float64), (np.full(len(points), region), regions)), links.shape)
+    others = np.flatnonzero(~is_crowded[regions])
+    points, regions = rows_at(points, others), regions[others]
+    for lists in RangeIndex(radius).lists(points, points, 1, crew):
+        pairs = np.repeat(regions[lists.queries], np.diff(lists.starts)), regions[lists.rows]
+        links += csr_array((np.ones(len(lists.rows)), pairs), links.shape)
+    return links
 
 
 @kernel

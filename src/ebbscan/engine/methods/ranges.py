@@ -13,7 +13,7 @@ from ..lanes import ALL_LANES, LANES
 from ..loops import claimed, lanes_of
 from ..machine import int64, popcount, scratch
 from ..order import spatial_order
-from ..tree import Tree, boxes_in, build_tree, root_of
+from ..tree import Tree, boxes_in, build_tree, place_of, root_of
 from ..walk import STACK
 from ..wide.cells import cell_order
 from ..wide.screen import Screen, build_screen, centre_of, is_wide
@@ -42,6 +42,14 @@ class _Part(NamedTuple):
     start: int
     stop: int
     layout: Tree | tuple[Shelves, Floats]
+    sizes: Ints  # the rows under each node of a tree
+
+    @classmethod
+    def of(cls, start: int, stop: int, layout: Tree | tuple[Shelves, Floats]) -> "_Part":
+        sizes = np.zeros(len(layout.filled) if isinstance(layout, Tree) else 0, np.int64)
+        if isinstance(layout, Tree):
+            _count_rows(layout, sizes)
+        return cls(start, stop, layout, sizes)
 
 
 class RangeIndex:
@@ -55,7 +63,7 @@ class RangeIndex:
 
     def adopt(self, tree: Tree | None, rows: int) -> None:
         """Start from a tree of the first rows, if there is one."""
-        self.parts = () if tree is None else (_Part(0, rows, tree),)
+        self.parts = () if tree is None else (_Part.of(0, rows, tree),)
 
     def count(self, points: Floats, queries: Floats, crew: Crew) -> Ints:
         """How many rows are within the radius of each query."""
@@ -78,10 +86,10 @@ class RangeIndex:
             first = stop
 
     def _scan(self, points: Floats, queries: Floats, cursors: Ints, rows: Indices, crew: Crew) -> Ints:
-        for start, _, index in self._covering(points, crew) if len(queries) else ():
+        for start, _, index, sizes in self._covering(points, crew) if len(queries) else ():
             output = _Output(cursors, rows, start)
             if isinstance(index, Tree):
-                args = index, self.radius, queries, output
+                args = index, sizes, self.radius, queries, output
                 crew.run("Searching", _scan_tree, len(queries), *args, workspace=lambda: lone_row(queries.shape[1]))
             else:
                 query = build_screen(queries, index[1], self.radius.limit, crew)
@@ -94,7 +102,7 @@ class RangeIndex:
         if start < len(points):
             while parts and parts[-1].stop - parts[-1].start <= 2 * (len(points) - start):
                 parts, start = parts[:-1], parts[-1].start
-            self.parts = parts = (*parts, _Part(start, len(points), self._index(points[start:], crew)))
+            self.parts = parts = (*parts, _Part.of(start, len(points), self._index(points[start:], crew)))
         return parts
 
     def _index(self, points: Floats, crew: Crew) -> Tree | tuple[Shelves, Floats]:
@@ -127,7 +135,17 @@ def _record(output: _Output, query: int, members: Indices, hits: int) -> None:
 
 
 @kernel
-def _scan_tree(ticket: Ints, tree: Tree, radius: Radius, queries: Floats, output: _Output, block: Floats) -> None:
+def _count_rows(tree: Tree, sizes: Ints) -> None:
+    for node in range(len(sizes) - 1):  # a node comes after its members
+        if node < len(tree.blocks):
+            sizes[node] = popcount(tree.filled[node])
+        sizes[place_of(tree, node)[0]] += sizes[node]
+
+
+@kernel
+def _scan_tree(
+    ticket: Ints, tree: Tree, sizes: Ints, radius: Radius, queries: Floats, output: _Output, block: Floats
+) -> None:
     stack, first = scratch(STACK, np.int64), int64(0)
     for query in claimed(ticket):
         for axis in range(len(block)):
@@ -140,7 +158,12 @@ def _scan_tree(ticket: Ints, tree: Tree, radius: Radius, queries: Floats, output
                 _record(output, query, tree.members[node], hits)
                 continue
             lows, highs = boxes_in(tree, node)
-            for lane in lanes_of(tree.filled[node] & near_box(radius, lows, highs, block, block, first)):
+            lanes = tree.filled[node] & near_box(radius, lows, highs, block, block, first)
+            if not len(output.rows):
+                for lane in lanes_of(lanes & near_box(radius, highs, lows, block, block, first)):  # wholly near
+                    output.cursors[query] += sizes[tree.members[node, lane]]
+                    lanes ^= 1 << lane
+            for lane in lanes_of(lanes):
                 stack[top], top = tree.members[node, lane], top + 1
 
 
