@@ -171,3 +171,13 @@ def test_state_that_does_not_add_up_is_refused():
     state = AdaptiveDBSCAN().fit(np.eye(5))._export()
     with pytest.raises(ValueError, match="one label and one reach for each site"):
         AdaptiveDBSCAN()._restore(state | {"site_labels": np.zeros(2, int)})
+
+
+@pytest.mark.parametrize("turn", [np.pi, 2 * np.pi])
+@pytest.mark.parametrize("size", [1000, 3000])
+def test_a_lone_ring_or_arc_with_some_width_stays_whole(turn, size):
+    def arc(rng):
+        angles = rng.uniform(0, turn, size)
+        return np.c_[np.cos(angles), np.sin(angles)] + rng.normal(0, 0.02, (size, 2))
+
+    assert sum(labels_of(arc(R(seed))).max() == 0 for seed in range(10)) >= 8

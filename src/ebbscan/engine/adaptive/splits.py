@@ -1,11 +1,12 @@
 """Measures every split of the density tree in standard errors, and cuts where the measures have their widest gap."""
 
 import math
+import sys
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..arrays import Flags, Floats, Indices
 from ..jit import kernel
 from ..sets import find
 from .density import Density
@@ -15,6 +16,7 @@ from .spanning import components
 STANDS_CLEAR = 1.8  # times the next split
 DOMINANT = 0.9  # of the sites, or of the variance
 SHAPE_SAMPLE = 500
+PROBES, SHORTEST_STRETCH = 16, 20  # where a curve is looked for, and in how many sites at least
 
 
 class Smallest(NamedTuple):
@@ -45,25 +47,35 @@ def split_tree(
 def _sure_contrast(points: Floats, dimension: float, contrasts: Floats) -> float:
     """About the highest contrast that data without clusters reach. Chance gaps cut thin shapes more easily."""
     chance = max(2, math.log(len(points)) / 4.5)
-    if _is_straight(points):
+    sample = points[:: len(points) // SHAPE_SAMPLE + 1]
+    if _are_straight(sample[None])[0]:
         return chance * max(2, dimension)
+    if _is_curve(sample):
+        dimension = 1
     # The lesser splits show what chance does to this very shape.
     if len(contrasts) > 3 and contrasts[-1] >= max(chance, STANDS_CLEAR * contrasts[-2]):
         return min(float(contrasts[-1]), chance * max(1, 2 / dimension))
     return chance * max(1, 2 / dimension)
 
 
-def _is_straight(points: Floats) -> bool:
-    """Whether the first principal axis holds nearly all the variance."""
-    sample = points[:: len(points) // SHAPE_SAMPLE + 1]
-    sample = sample - sample.mean(axis=0)
-    squares = np.einsum("ij,ij->i", sample, sample)
-    along = sample[:, 0]
-    for step in range(4):  # power iteration is quick to converge when the answer is yes
-        axis = np.einsum("ij,i->j", sample, along) if step else sample[squares.argmax()]
-        axis = axis / (np.abs(axis).max() or 1)
-        along = np.einsum("ij,j->i", sample, axis / (math.hypot(*axis) or 1))
-    return bool(np.square(along).sum() > DOMINANT * squares.sum())
+def _is_curve(sample: Floats) -> bool:
+    """Whether most stretches are straight. Among near neighbours a ring with some width looks like a plane."""
+    size = min(len(sample), max(SHORTEST_STRETCH, len(sample) // 8))
+    gaps = [np.einsum("ij,ij->i", *[sample - probe] * 2) for probe in sample[:: len(sample) // PROBES + 1]]
+    stretches = sample[np.argpartition(gaps, size - 1)[:, :size]]
+    return bool(_are_straight(stretches).mean() > 0.5)
+
+
+def _are_straight(groups: Floats) -> Flags:
+    """For each group of points, whether its first principal axis holds nearly all the variance."""
+    groups = groups - groups.mean(axis=1, keepdims=True)
+    squares = np.einsum("gij,gij->gi", groups, groups)
+    axes = groups[np.arange(len(groups)), squares.argmax(axis=1)]
+    for _ in range(4):  # power iteration is quick to converge when the answer is yes
+        axes = axes / np.maximum(np.abs(axes).max(axis=1, keepdims=True), sys.float_info.min)
+        along = np.einsum("gij,gj->gi", groups, axes / np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1))
+        axes = np.einsum("gij,gi->gj", groups, along)
+    return np.square(along).sum(axis=1) > DOMINANT * squares.sum(axis=1)
 
 
 @kernel
