@@ -122,15 +122,14 @@ def score_stream(table: np.ndarray, batch: int) -> float:
 
 
 def score_streams(folder: Path) -> bool:
-    """With small batches, the radius may be some hundreds of rows old when the window is scored."""
-    batches = (WINDOW, 100)
+    batches = (WINDOW, 500, 100, 1)
     report, scores = Table(stream=14, **{f"batches of {batch:,}": 16 for batch in batches}), []
     for name, table in labelled_tables(folder):
         scores.append([score_stream(table, batch) for batch in batches])
         report.row(name, *(f"{score:.2f}" for score in scores[-1]))
     means = np.mean(scores, axis=0)
     report.row("mean", *(f"{mean:.3f}" for mean in means))
-    return meets(f'IncrementalDBSCAN("auto") in batches of {WINDOW:,}', means[0], 0.52)
+    return meets('IncrementalDBSCAN("auto") at its worst size of batch', means.min(), 0.52)
 
 
 def _prepare(method: Method, workload: Workload) -> tuple[Fit, Points]:

@@ -34,3 +34,10 @@ def test_levels_follow_the_steps_rise_and_scale_with_the_data(ratio, most, count
     assert len(levels) == count
     assert (np.diff(levels) >= 0).all()
     assert_allclose(model.fit(rows * 1000).eps_levels_, levels * 1000)
+
+
+def test_the_fringe_of_a_pile_takes_its_label():
+    ring = 0.3 * np.c_[np.cos(np.arange(30)), np.sin(np.arange(30))]
+    piles = np.array([[9.0, 0], [0, 0]])
+    rows = np.r_[np.tile(piles, (1500, 1)), ring, ring + piles[0]]
+    assert DMDBSCAN([0.01, 0.5]).fit_predict(rows)[3000:].tolist() == [1] * 30 + [0] * 30

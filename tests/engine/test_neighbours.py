@@ -41,4 +41,4 @@ def test_kth_distance_counts_the_row_itself():
 
 @pytest.mark.parametrize(("values", "expected"), [([0, 1, 1.1, 1.2, 9], 1.2), ([2, 2], 2), ([0, 0], 1), ([3], 3)])
 def test_knee(values, expected):
-    assert knee(np.array(values, float)) == expected
+    assert knee(np.array(values, float)) == pytest.approx(expected, rel=1e-11)

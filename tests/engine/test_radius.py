@@ -1,5 +1,7 @@
 """The radius that eps="auto" stands for."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from oracle import brute_force_dbscan
@@ -7,10 +9,10 @@ from samples import KINDS, table, table_for
 from sklearn.datasets import make_moons
 from sklearn.metrics import adjusted_rand_score
 
-from ebbscan import DBSCAN
+from ebbscan import DBSCAN, DMDBSCAN, EDDS, ODED
 from ebbscan.engine.adaptive.cluster import cluster_adaptively
 from ebbscan.engine.metrics import METRICS
-from ebbscan.engine.radius import suggest_eps
+from ebbscan.engine.radius import knee_eps, suggest_eps
 
 
 def two_blobs(rows):
@@ -64,3 +66,55 @@ def test_radius_is_one_where_it_makes_no_difference(rows):
 
 def test_min_samples_may_be_all_the_rows():
     assert DBSCAN("auto", min_samples=200).fit(two_blobs(200)).eps_ > 10
+
+
+AUTOMATIC = {
+    "agreement": lambda rows, min_samples: DBSCAN("auto", min_samples=min_samples).fit_predict(rows),
+    "knee": lambda rows, min_samples: DBSCAN(knee_eps(rows, min_samples), min_samples=min_samples).fit_predict(rows),
+    "dmdbscan": lambda rows, min_samples: DMDBSCAN(min_samples=min_samples).fit_predict(rows),
+    "edds": lambda rows, min_samples: EDDS(min_samples=min_samples).fit_predict(rows),
+}
+every_rule = pytest.mark.parametrize("label", AUTOMATIC.values(), ids=AUTOMATIC)
+
+
+@every_rule
+@pytest.mark.parametrize("columns", [3, 6, 13])
+def test_a_radius_takes_in_the_distance_that_it_came_from(label, columns):
+    assert (label(np.arange(50.0)[:, None] * np.ones(columns), 3) == 0).all()
+
+
+def test_a_density_level_takes_in_the_distance_that_it_came_from():
+    line = np.arange(50.0)[:, None] * np.ones(3)
+    assert DMDBSCAN(min_samples=3).fit_predict(np.r_[line, 1000 + 16 * line]).tolist() == [0] * 50 + [1] * 50
+
+
+@every_rule
+@pytest.mark.parametrize("unit", [1e-4, 1e4])
+@pytest.mark.parametrize(("copies", "min_samples"), [(1, 1), (6, 5)])
+def test_rows_that_are_core_on_their_own_get_a_radius_in_their_units(label, unit, copies, min_samples):
+    labels = label(two_blobs(200).repeat(copies, axis=0) * unit, min_samples)
+    assert adjusted_rand_score(np.arange(len(labels)) >= len(labels) // 2, labels) > 0.9
+
+
+@every_rule
+@pytest.mark.parametrize("unit", [1e-4, 1, 1e4])
+def test_a_few_piles_are_a_cluster_each(label, unit):
+    assert label(np.array([[0, 0], [1, 0], [5, 5]]).repeat(40, axis=0) * unit, 5).tolist() == [*np.arange(120) // 40]
+
+
+@pytest.mark.parametrize("make", [EDDS, ODED, partial(ODED, refine=False)])
+def test_identical_first_rows_do_not_fix_a_streams_radius(make):
+    assert make().partial_fit(np.zeros((60, 2))).partial_fit(two_blobs(200) * 1e-4).eps_ < 1e-3
+
+
+@pytest.mark.parametrize("distance", [1e3, 1e9, 1e100])
+def test_a_far_row_does_not_drag_the_radius_after_it(distance):
+    blob = two_blobs(400)[:200]
+    assert suggest_eps(np.r_[blob, [[distance, 0]]], 5) < 3 * suggest_eps(blob, 5)
+
+
+@pytest.mark.parametrize("choose", [suggest_eps, knee_eps])
+def test_rows_of_zeros_stay_noise_under_cosine(choose):
+    rows = np.r_[np.random.default_rng(0).normal(0, 0.05, (200, 3)) + np.eye(3)[np.arange(200) % 2], np.zeros((9, 3))]
+    labels = DBSCAN(choose(rows, 5, "cosine"), metric="cosine").fit_predict(rows)
+    assert labels.max() == 1 and (labels[200:] == -1).all()

@@ -18,19 +18,32 @@ from .neighbours import kth_distances
 from .space import Space
 from .weights import exact_weights
 
+ANY_RADIUS = 1.0  # the answer for rows that hold no distance to go by
+PAST_ROUNDING = 1 + 2.0**-40  # the square of a rounded root can fall short, and shut out the pair that gave it
+
 
 def knee(values: Floats) -> float:
     """Where the sorted positive values bend upward: the one farthest below the line from the first to the last."""
     ordered = np.sort(values[(values > 0) & np.isfinite(values)])
     if len(ordered) == 0:
-        return 1.0
+        return ANY_RADIUS
     spread = ordered[-1] - ordered[0] or 1.0
-    return float(ordered[np.argmax(np.linspace(0, 1, len(ordered)) - (ordered - ordered[0]) / spread)])
+    bend = np.argmax(np.linspace(0, 1, len(ordered)) - (ordered - ordered[0]) / spread)
+    return min(float(ordered[bend]) * PAST_ROUNDING, sys.float_info.max)
+
+
+def has_knee(distances: Floats) -> bool:
+    """Whether enough of them are positive to speak for the table: one in twenty."""
+    return bool(20 * np.count_nonzero(distances) >= len(distances))
 
 
 def knee_eps(rows: NDArray[Any], min_samples: int, metric: str = "euclidean", threads: int | None = None) -> float:
-    """The knee of each row's distance to its `min_samples`-th nearest row, itself included."""
-    return knee(kth_distances(rows, min_samples, metric, threads))
+    """The knee of each row's distance to its `min_samples`-th nearest row, itself included.
+
+    If nearly every row has that many copies there is no knee, and `suggest_eps` decides.
+    """
+    distances = kth_distances(rows, min_samples, metric, threads)
+    return knee(distances) if has_knee(distances) else suggest_eps(rows, min_samples, metric, threads)
 
 
 def suggest_eps(
@@ -51,7 +64,7 @@ def suggest_eps(
     with Crew(rows.size + NEIGHBOURS * len(rows), threads) as crew:
         sites = find_sites(rows, space, exact, crew)
         if len(sites.copies) < 2 or sites.copies.sum() < min_samples:
-            return 1.0
+            return ANY_RADIUS
         graph = neighbour_graph(sites.points, norm, crew)
         target = label_sites(sites, norm, graph, None, crew)[0]
         length = best_radius(Problem(sites.points, sites.copies, graph, target, float(min_samples)), norm, crew)

@@ -1,5 +1,6 @@
 """Finds the radius at which DBSCAN comes closest to given labels, in one pass up a spanning tree."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ RADII = 96
 JURY = 20_000  # sites on which the agreement is measured
 JURY_ROOM = JURY + 1
 PLATEAU = 0.03
+LONGEST_STRETCH = math.log(4)  # or one far row would drag the radius after it
 CLEAR_OF_TIES = 1 + 2.0**-20  # lengths are float32, and on a grid many pairs lie at exactly the same one
 
 
@@ -46,13 +48,25 @@ def best_radius(problem: Problem, norm: int, crew: Crew) -> float:
     if len(cores) < 2:
         return 1.0
     tree, joins = spanning_tree(problem.points, norm, graph, graph.near.shape[1], Costs(cores, cores[:0]), crew)
-    # Below this nearly everything is noise.
-    lowest = float(np.partition(np.maximum(cores, graph.lengths[:, 0]), len(cores) // 10)[len(cores) // 10])
-    radii = lowest * (joins[-1] / lowest) ** np.linspace(0, 1, RADII) * CLEAR_OF_TIES
-    scores, parents = np.empty(RADII), np.arange(len(cores), dtype=np.int32)
+    radii = _candidates(cores, graph.lengths[:, 0], joins)
+    scores, parents = np.empty(len(radii)), np.arange(len(cores), dtype=np.int32)
     _score(tree, joins, graph, cores, _jury(problem), radii, parents, np.zeros((2, len(cores) + 1)), scores)
     best = radii[scores >= scores.max() - PLATEAU]
     return float(best[(len(best) - 1) // 4])
+
+
+def _candidates(cores: Singles, steps: Singles, joins: Floats) -> Floats:
+    """Radii in even ratios up to the last join, skipping the long stretches in which nothing joins."""
+    # Below this nearly everything is noise.
+    lowest = float(np.partition(np.maximum(cores, steps), len(cores) // 10)[len(cores) // 10])
+    marks = np.log(np.append(lowest, joins[joins > lowest]) / lowest)
+    ends = np.flatnonzero(np.diff(marks) > LONGEST_STRETCH)
+    skipped = np.append(0, np.cumsum(marks[ends + 1] - marks[ends] - LONGEST_STRETCH))
+    places = np.linspace(0, marks[-1] - skipped[-1], RADII)
+    passed = np.searchsorted(marks[ends + 1] - skipped[1:], places * CLEAR_OF_TIES)
+    radii = lowest * np.exp(places + skipped[passed]) * CLEAR_OF_TIES
+    # Rows with enough copies are clusters on their own, which only a radius below every step keeps apart.
+    return np.append(float(steps.min()) / 2, radii) if cores.min() == 0 else radii
 
 
 def _core_distances(problem: Problem, crew: Crew) -> Singles:

@@ -39,7 +39,7 @@ def find_sites(rows: NDArray[Any], space: Space, weights: Floats | None, crew: C
         points, weights = points[is_placed], None if weights is None else weights[is_placed]
     # The first scaling gives tables that differ by a power of two the same bits, and so the same order.
     top = math.frexp(max(points.max(), -points.min()))[1] - 1000
-    points, sites = _distinct(frozen(np.ldexp(points, -top)), crew)
+    points, sites = distinct(frozen(np.ldexp(points, -top)), crew)
     exponent = _typical_exponent(points)
     points = rescaled(points, exponent)
     order = spatial_order(points, crew)[0]
@@ -72,7 +72,7 @@ def _typical_exponent(points: Floats) -> int:
     return math.frexp(np.sort(steps)[(len(steps) - 1) // 2])[1]
 
 
-def _distinct(points: Floats, crew: Crew) -> tuple[Floats, Indices]:
+def distinct(points: Floats, crew: Crew) -> tuple[Floats, Indices]:
     """The distinct points in the order of their hashes, and the position of each point among them."""
     hashes, sites, firsts = np.empty(len(points), np.int64), *np.empty((2, len(points)), np.int32)
     crew.run("Merging equal rows", _hash, len(points), points, hashes)

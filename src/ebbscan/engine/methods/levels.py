@@ -4,18 +4,23 @@ import math
 
 import numpy as np
 
+from ..adaptive.sites import distinct
 from ..arrays import Floats, Ints
+from ..crew import Crew
 from ..dbscan import cluster
 from ..neighbours import kth_distances, nearest
-from ..radius import knee
+from ..radius import PAST_ROUNDING, has_knee, knee, suggest_eps
 from .indexed import rows_at
 
 SMALLEST_SHARE = 20  # a level holds at least one part in this many of the segment it is cut from
+PILE_SAMPLE = 2000  # rows
 
 
 def find_levels(points: Floats, min_samples: int, ratio: float, most: int, threads: int | None) -> Floats:
     """A radius for each plateau in the sorted distances to the `min_samples`-th nearest row."""
     distances = kth_distances(points, min_samples, threads=threads)
+    if not has_knee(distances):
+        return np.array([suggest_eps(points, min_samples, threads=threads)])
     curve = np.sort(distances[(distances > 0) & np.isfinite(distances)])
     logs, stops = np.log(curve), [len(curve)]
     offers = [_best_cut(logs, 0, len(curve), min_samples, ratio)]
@@ -26,7 +31,7 @@ def find_levels(points: Floats, min_samples: int, ratio: float, most: int, threa
         offers[segment : segment + 1] = [
             _best_cut(logs, *side, min_samples, ratio) for side in ((start, cut), (cut, stop))
         ]
-    return np.array([*(curve[stop - 1] for stop in stops[:-1]), knee(curve[[0, *stops][-2] :])])
+    return np.array([*(curve[stop - 1] * PAST_ROUNDING for stop in stops[:-1]), knee(curve[[0, *stops][-2] :])])
 
 
 def _best_cut(logs: Floats, start: int, stop: int, min_samples: int, ratio: float) -> tuple[float, int]:
@@ -64,6 +69,16 @@ def _label_level(points: Floats, labels: Ints, rows: Ints, found: Ints, radius: 
     earlier = np.flatnonzero(labels >= 0)
     if not len(earlier) or not len(rows):
         return found
+    earlier = _without_piles(points, earlier, threads)
     closest = nearest(rows_at(points, earlier), 1, queries=rows_at(points, rows), threads=threads)
     is_new = 2 * np.bincount(found, closest.distances[:, 0] <= radius) <= np.bincount(found)
     return np.where(is_new[found], labels.max() + np.cumsum(is_new)[found], labels[earlier[closest.rows[:, 0]]])
+
+
+def _without_piles(points: Floats, rows: Ints, threads: int | None) -> Ints:
+    """The first of each set of equal rows, if a sample holds any. A search visits every row that ties for nearest."""
+    sample = rows[:: len(rows) // PILE_SAMPLE + 1]
+    with Crew(points.size, threads) as crew:
+        if len(distinct(rows_at(points, sample), crew)[0]) == len(sample):
+            return rows
+        return rows[np.sort(np.unique(distinct(rows_at(points, rows), crew)[1], return_index=True)[1])]

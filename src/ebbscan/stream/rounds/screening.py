@@ -4,7 +4,7 @@ from typing import Any
 
 from ...engine.arrays import Floats
 from ...engine.metrics import check_density
-from ...engine.radius import knee_eps
+from ...engine.radius import ANY_RADIUS, knee_eps
 from ...validation import is_auto
 
 
@@ -14,8 +14,13 @@ def check_eps(eps: Any) -> None:
 
 
 def radius_for(eps: Any, chosen: float, points: Floats, min_samples: int) -> float:
-    """`eps` if it is a number; else the radius already `chosen`, or if that is 0 the knee of these rows."""
-    return (chosen or knee_eps(points, min_samples)) if is_auto(eps) else float(eps)
+    """`eps` if it is a number; else the radius already `chosen`, or if that is 0 the knee of these rows.
+
+    A radius that came from identical rows says nothing about the units, so it is not held.
+    """
+    if not is_auto(eps):
+        return float(eps)
+    return knee_eps(points, min_samples) if chosen in (0, ANY_RADIUS) else chosen
 
 
 def radius_in_use(eps: Any, chosen: float) -> float:
