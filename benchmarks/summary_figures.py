@@ -7,6 +7,8 @@ import numpy as np
 
 from benchmarks.table import Table
 from ebbscan import EDDS, EINCKM, ODED, scores
+from ebbscan.engine.neighbours import kth_distances
+from ebbscan.engine.radius import knee
 
 METHODS = {"EINCKM": EINCKM, "ODED plain": partial(ODED, refine=False), "EDDS": EDDS}
 # (table, chunk size): for each method, clusters/unclustered/purity/entropy/SSE/ARI.
@@ -24,6 +26,15 @@ FIGURES = {
 TOLERANCES = (0, 2, 0.005, 0.01, 0.2, 0.03)
 
 
+def bare_knee(points: np.ndarray) -> float:
+    """The reference's radius. "auto" is one rounding step more, to take in the pair of rows that gave it.
+
+    On sipu_d31 that pair joins two of EDDS's clusters, and the ARI is 0.35.
+    """
+    distances = kth_distances(points, 5)
+    return float(distances[distances < knee(distances)].max())
+
+
 def check_reference(folder: Path) -> bool:
     """Fit each table, scaled to [0, 1] and shuffled, and say whether every figure is matched."""
     table, verdicts = Table(table=28, method=10, found=34, expected=30, verdict=7), []
@@ -33,7 +44,8 @@ def check_reference(folder: Path) -> bool:
         points, classes = cells[:, :-1].astype(float), cells[:, -1]
         points = (points - points.min(axis=0)) / np.ptp(points, axis=0)
         for (method, make), expected in zip(METHODS.items(), figures.split(), strict=True):
-            labels = make(chunk_size=chunk_size).fit_predict(points)
+            radius = {} if make is EINCKM else {"eps": bare_knee(points[:chunk_size])}
+            labels = make(chunk_size=chunk_size, **radius).fit_predict(points)
             found = (
                 *(scores.clusters(labels), scores.unclustered(labels)),
                 *(scores.purity(classes, labels), scores.entropy(classes, labels)),

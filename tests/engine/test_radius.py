@@ -79,8 +79,9 @@ every_rule = pytest.mark.parametrize("label", AUTOMATIC.values(), ids=AUTOMATIC)
 
 @every_rule
 @pytest.mark.parametrize("columns", [3, 6, 13])
-def test_a_radius_takes_in_the_distance_that_it_came_from(label, columns):
-    assert (label(np.arange(50.0)[:, None] * np.ones(columns), 3) == 0).all()
+@pytest.mark.parametrize("step", [1, 0.1])
+def test_a_radius_takes_in_the_distance_that_it_came_from(label, columns, step):
+    assert (label(np.arange(50.0)[:, None] * np.full(columns, step), 3) == 0).all()
 
 
 def test_a_density_level_takes_in_the_distance_that_it_came_from():

@@ -19,7 +19,8 @@ from .space import Space
 from .weights import exact_weights
 
 ANY_RADIUS = 1.0  # the answer for rows that hold no distance to go by
-PAST_ROUNDING = 1 + 2.0**-40  # the square of a rounded root can fall short, and shut out the pair that gave it
+SAME_DISTANCE = 1 + 2.0**-40  # equal steps on a decimal grid differ in their last bits
+PAST_ROUNDING = 1 + 2.0**-52  # the square of a rounded root can fall short, and shut out the pair that gave it
 
 
 def knee(values: Floats) -> float:
@@ -29,7 +30,8 @@ def knee(values: Floats) -> float:
         return ANY_RADIUS
     spread = ordered[-1] - ordered[0] or 1.0
     bend = np.argmax(np.linspace(0, 1, len(ordered)) - (ordered - ordered[0]) / spread)
-    return min(float(ordered[bend]) * PAST_ROUNDING, sys.float_info.max)
+    last_tie = ordered.searchsorted(float(ordered[bend]) * SAME_DISTANCE, "right") - 1
+    return min(float(ordered[last_tie]) * PAST_ROUNDING, sys.float_info.max)
 
 
 def has_knee(distances: Floats) -> bool:
