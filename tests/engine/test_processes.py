@@ -1,16 +1,12 @@
-"""What only a real process shows: Ctrl-C, forking, the compile cache and other CPUs."""
+"""What only a real process shows: Ctrl-C, forking, threads and other CPUs."""
 
 import os
 import platform
-import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-
-import ebbscan
 
 PRELUDE = """
 import os, sys
@@ -56,15 +52,16 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
     assert python(code).stdout == "7\n"
 
 
-def test_the_cache_is_reused_until_a_callee_in_another_file_changes(tmp_path):
-    shutil.copytree(Path(ebbscan.__file__).parent, tmp_path / "ebbscan", ignore=shutil.ignore_patterns("__pycache__"))
-    code = "from ebbscan.engine.sets import number_sets; number_sets(np.zeros(1, np.int32))"
-    env = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    assert "Compiling" in python(code, **env).stderr
-    assert python(code, **env).stderr == ""
-    with (tmp_path / "ebbscan/engine/lanes.py").open("a") as source:
-        source.write("# edited\n")
-    assert "Compiling" in python(code, **env).stderr
+def test_threads_can_make_their_first_fits_at_once():
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+X = rng.random((20_000, 2))
+def fit(eps):
+    return cluster(X, eps, 5).labels.tolist()
+radii = [0.006, 0.007, 0.008, 0.009]
+print(list(ThreadPoolExecutor(4).map(fit, radii)) == [fit(eps) for eps in radii])
+"""
+    assert python(code).stdout == "True\n"
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 CPU")
