@@ -9,7 +9,7 @@ import sys
 import pytest
 
 PRELUDE = """
-import os, sys
+import os, signal
 import numpy as np
 from ebbscan.engine.dbscan import cluster
 from ebbscan.engine.progress import watching
@@ -26,6 +26,7 @@ def python(code, **env):
 @pytest.mark.parametrize(("columns", "eps"), [(20, 0.6), (200, 4)])
 def test_ctrl_c_stops_a_fit_that_would_take_minutes(columns, eps):
     code = f"""
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start with it ignored
 with watching(lambda phase, done: phase == "Counting neighbours" and print("counting", flush=True)):
     cluster(rng.random((60_000_000 // {columns}, {columns})), {eps}, 5)
 """
