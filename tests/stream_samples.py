@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+PAIRS = "name,x,y\na,0,0\nb,1,0\nc,100,0\nd,101,0\ne,900,0\n"
+
 
 def drifting_table(rows: int) -> pl.DataFrame:
     """One row a second from three clusters that cross and part."""

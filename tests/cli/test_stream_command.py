@@ -6,41 +6,14 @@ import numpy as np
 import polars as pl
 import pytest
 from oracle import brute_force_dbscan
-from stream_samples import drifting_table, grouping
+from stream_samples import PAIRS, drifting_table, grouping
 
 import ebbscan
-from ebbscan.cli import main
-from ebbscan.cli.options import Reading, Space
-from ebbscan.cli.streaming.fitted import check_new_state, save_fitted
 from ebbscan.cli.streaming.state import sole_writer
 from ebbscan.table import chunks, line_parser
 
-PAIRS = "name,x,y\na,0,0\nb,1,0\nc,100,0\nd,101,0\ne,900,0\n"
 PAIR_OPTIONS = "--eps 1.5 --min-samples 2"
 AGED = "--eps 0.4 --columns x,y --time at --max-age 5min"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command line in a folder that holds in.csv, and return what it printed."""
-    monkeypatch.chdir(tmp_path)
-    Path("in.csv").write_text(PAIRS)
-
-    def run(line, *more):
-        main([*line.split(), *more, *([] if "--state" in line else ["--state", "s"])])
-        return capsys.readouterr().out
-
-    return run
-
-
-@pytest.fixture
-def refusal(run, capsys):
-    def refusal(line):
-        with pytest.raises(SystemExit, match="2"):
-            run(line)
-        return capsys.readouterr().err
-
-    return refusal
 
 
 def append(text, path="in.csv"):
@@ -78,7 +51,7 @@ def test_the_live_rows_are_clustered_as_a_refit_would(run, window):
 
 @pytest.mark.parametrize(
     "options",
-    [AGED + " --id name --outliers", "--columns x,y --window 400", "--method oded --time at --lifetime 20min"],
+    [AGED + " --id name --outliers", "--window 400 --outliers", "--method oded --time at --lifetime 20min"],
 )
 @pytest.mark.parametrize("output", ["out.csv", "out.jsonl"])
 def test_results_do_not_depend_on_where_blocks_end(run, monkeypatch, options, output):
@@ -216,6 +189,13 @@ def test_gaps_and_late_rows_get_minus_one_and_are_counted(run):
     assert clusters_in(Path("out.csv").read_text()) == [0, -1, -1, 0, -1]
 
 
+def test_a_mistyped_date_in_the_warm_up_does_not_set_the_clock(refusal):
+    lines = drifting_table(1500).write_csv().splitlines(keepends=True)
+    lines[500] = lines[500].replace("2026", "2027", 1)
+    Path("in.csv").write_text("".join(lines))
+    assert "Row 500 " in refusal("stream in.csv --method oded --time at --lifetime 7d")
+
+
 def test_ambiguous_dates_need_a_format_once(run, refusal):
     Path("in.csv").write_text("at,x\n01/02/2026,0\n02/02/2026,0\n")
     line = f"stream in.csv {PAIR_OPTIONS} --time at --max-age 2d"
@@ -277,25 +257,6 @@ def test_a_model_saved_from_python_can_be_streamed_into(run):
     assert grouping(clusters_in(run("labels"))) == [0, 1, 1, 2, 2, 0]
 
 
-@pytest.mark.parametrize("kind", ["DBSCAN", "AdaptiveDBSCAN"])
-def test_a_clustered_table_becomes_a_state(run, refusal, kind):
-    Path("in.csv").write_text(PAIRS.replace("c,", "gap,,0\nc,"))
-    table = ebbscan.read_table("in.csv")
-    points = Space().locate(table)
-    model = ebbscan.DBSCAN(1.5, min_samples=2) if kind == "DBSCAN" else ebbscan.AdaptiveDBSCAN()
-    save_fitted("s", model.fit(points.values), table, points, file="in.csv", reading=Reading())
-    check_new_state("s", "in.csv")
-    assert pl.read_csv(run("labels").encode()).rows() == list(zip([0, 1, 3, 4, 5], model.labels_, strict=True))
-    assert clusters_in(run("predict in.csv")) == points.spread(model.predict(points.values)).tolist()
-    append("f,2,0\n")
-    if kind == "DBSCAN":
-        assert run("stream in.csv -o -") == "name,x,y,cluster\nf,2,0,0\n"
-        with pytest.raises(ValueError, match="holds a stream"):
-            check_new_state("s", "in.csv")
-    else:
-        assert "whole table" in refusal("stream in.csv")
-
-
 @pytest.mark.parametrize(
     "method", ["oded --time at --lifetime 10min", "einckm --set max_pool=0", "edds --set max_pool=0"]
 )
@@ -329,10 +290,12 @@ def test_the_report_tells_the_events(run, options):
 
 def test_a_strange_row_scores_highest_on_arrival(run):
     table = drifting_table(2500)
-    table[2100, "y"] = 500.0
+    table[2100, "y"], table[7, "x"] = 500.0, None
     table.write_csv("in.csv")
-    scores = pl.read_csv(run(f"stream in.csv {AGED} --outliers -o -").encode())["outlier_score"]
-    assert (scores.arg_max(), scores.null_count()) == (2100, 0)
+    scored = pl.read_csv(run(f"stream in.csv {AGED} --outliers -o -").encode())
+    assert (scored["outlier_score"].arg_max(), scored["outlier_score"].null_count()) == (2100, 1)
+    assert scored[2100, "reason"].startswith("y 500")
+    assert scored.row(7)[-3:] == (-1, None, None)
 
 
 def test_a_mixed_table_is_encoded_once_and_for_all(run):

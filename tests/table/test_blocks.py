@@ -1,5 +1,7 @@
 import gzip
+from contextlib import suppress
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -51,3 +53,15 @@ def test_a_bad_line_is_named_by_its_place_in_the_file(tmp_path, text):
     (path := tmp_path / "table").write_text(text)
     with pytest.raises(ValueError, match="Line 62 "):
         rows_of(path)
+
+
+@pytest.mark.parametrize("text", [TEXTS["quotes"], TEXTS["aligned"], '{"a": 1, "b": "é", "v": [1.5, 2]}\n' * 20])
+def test_mutated_bytes_are_read_or_refused(tmp_path, monkeypatch, text):
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 500)
+    random, slips = np.random.default_rng(0), [b'"', b"\n", b"\r", b",", b"\0", b"{", b"[", b"", b"NaN", b"\xff"]
+    for _ in range(40):
+        data, at = bytearray(text.encode()), random.integers(len(text))
+        data[at : at + random.integers(4)] = slips[random.integers(len(slips))]
+        (path := tmp_path / "table").write_bytes(data)
+        with suppress(ValueError):
+            assert sum(len(block.table) for block in read_blocks(str(path))) <= len(data.splitlines())

@@ -72,8 +72,9 @@ class Decoder:
         if kind is None:
             raise ValueError(f"this ebbscan has no estimator {saved['class']!r}")
         model, columns = kind(**self.decode(saved["parameters"])), self.decode(saved["columns"])
-        vars(model).update({field: columns[field] for field in _COLUMN_FIELDS if field in columns})
-        model._restore(self.decode(saved["state"]))
+        if state := dict(self.decode(saved["state"])):  # columns alone would make an unfitted model look fitted
+            vars(model).update({field: columns[field] for field in _COLUMN_FIELDS if field in columns})
+        model._restore(state)
         return model
 
     def decode(self, saved: Any) -> Any:

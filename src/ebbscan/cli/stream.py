@@ -105,7 +105,7 @@ def stream(
     events
         Write the births, splits, merges and deaths of clusters to this JSON Lines file; - is standard output.
     outliers
-        Add each row's outlier_score to the output.
+        Add each row's outlier_score and its reason to the output.
     final_outliers
         With oded, einckm or edds: write the ids of the rows that never joined a cluster to this file.
     report
@@ -133,7 +133,7 @@ def stream(
     if (is_pipe(file) or follow) and output is None and not out.json and events != "-":
         output = "-"
     if outliers and output is None:
-        raise ValueError("--outliers adds a column to the output; name one with -o.")
+        raise ValueError("--outliers adds columns to the output; name one with -o.")
     out.check(file, report=report)
     check_writable("--events", events)
     Output(output=final_outliers).check(file)

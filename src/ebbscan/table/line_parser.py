@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from ebbscan.table.columns import holds_lists
 from ebbscan.table.delimited import frame_from_rows, parse_aligned, parse_regular
 from ebbscan.table.json_lines import read_json_lines
 from ebbscan.table.layout import ALIGNED, HEAD_CHARACTERS, Layout, sniff_layout, split_rows
@@ -23,7 +24,7 @@ class LineParser:
     def __init__(self, separator: str | None, header_row: int | None) -> None:
         self.separator, self.header_row = separator, header_row
         self.layout: Layout | None = None
-        self.keys: list[str] | None = None  # of JSON Lines
+        self.keys: dict[str, pl.DataType] = {}  # of JSON Lines: lists of numbers stay lists, and all else is text
         self.held, self.lines, self.rows = "", 0, 0
 
     def feed(self, text: str, *, is_lull: bool) -> Table:
@@ -64,7 +65,8 @@ class LineParser:
         head = self.held if has_ended else self.held[: self._last_line_end()]
         if re.match(r'\s*\{\s*["}]', head):
             whole = head[: head.rfind("\n") + 1 or None]
-            self.keys = read_json_lines("\n".join(whole.split("\n", 1000)[:1000])).columns
+            first = read_json_lines("\n".join(whole.split("\n", 1000)[:1000])).frame
+            self.keys = {cells.name: pl.List(pl.Float64) if holds_lists(cells) else pl.String() for cells in first}
             return bool(self.keys)
         lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", head[: HEAD_CHARACTERS + head.find("\n")])
         if not head.strip() or (len(lines) <= (self.header_row or 0) and not has_ended):
@@ -127,17 +129,25 @@ class LineParser:
     def _json(self, body: str) -> pl.DataFrame:
         lines = pl.Series(JSON_LINE, body.split("\n")).str.strip_chars()
         lines = lines.filter(lines != "")
-        schema = dict.fromkeys(self.keys or (), pl.String)
         try:
-            frame = pl.read_ndjson(body.encode(), schema=schema)
+            frame = pl.read_ndjson(body.encode(), schema=self.keys)
         except pl.exceptions.PolarsError:
             try:
                 read_json_lines(body)  # names the bad line, or lets Python's NaN through
             except ValueError as error:
                 raise counted_from(error, "Line", self.lines) from error
-            mended = (json.dumps(json.loads(line, parse_constant=str)) for line in lines)
-            frame = pl.read_ndjson("\n".join(mended).encode(), schema=schema)
+            frame = self._mended_json(lines)
         return frame.with_columns(lines)
+
+    def _mended_json(self, lines: pl.Series) -> pl.DataFrame:
+        try:
+            mended = (json.dumps(json.loads(line, parse_constant=str)) for line in lines)
+            return pl.read_ndjson("\n".join(mended).encode(), schema=self.keys)
+        except (pl.exceptions.PolarsError, RecursionError) as error:
+            raise ValueError(
+                f"Line {self.lines + 1:,} or one of the next {len(lines):,} has a value unlike those before it "
+                f"({str(error).splitlines()[0][:80]}); correct it."
+            ) from error
 
 
 def counted_from(error: ValueError, word: str, before: int) -> ValueError:

@@ -1,6 +1,7 @@
 """What the commands need of a model, whichever method it is."""
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +27,6 @@ class Lesson(NamedTuple):
 class Learner:
     """An estimator that keeps every row, in order and with no ids, as Canopy, IDBSCAN and AMF-IDBSCAN do."""
 
-    default_batch = 10_000
     window: int | None = None
     keeps_every_row = True
 
@@ -34,7 +34,7 @@ class Learner:
         if not hasattr(model, "partial_fit"):
             raise ValueError(
                 f"{type(model).__name__} clusters a whole table at once and cannot take more rows; "
-                "stream with another --method, into a new state."
+                "use a new state, or make this one with cluster --eps auto."
             )
         self.model = model
 
@@ -43,12 +43,12 @@ class Learner:
         """How long the model remembers by the clock, if it does."""
         return None
 
-    @property
+    @cached_property
     def span(self) -> float | None:
         """`age` in the unit of the rows' times."""
         return None if self.age is None else as_age("The age", self.age)
 
-    @property
+    @cached_property
     def is_dated(self) -> bool:
         return is_duration(self.age)
 
@@ -59,6 +59,10 @@ class Learner:
     @property
     def chooses_parameters(self) -> bool:
         return any(isinstance(value, str) and value == "auto" for value in self.model.get_params().values())
+
+    def default_batch(self, rows_so_far: int) -> int:
+        """Labelling a batch is a pass over all rows, so batches grow with those to keep the total linear."""
+        return max(10_000, rows_so_far // 2)
 
     def warm_up_limits(self) -> Limits:
         """The first batch, from which automatic parameters are chosen."""
@@ -86,6 +90,9 @@ class Learner:
         """The next default id and the latest time, for a model that was saved from Python."""
         return len(self.labels()), None
 
+    def _count_late(self, times: np.ndarray, clock: float | np.ndarray) -> int:
+        return int(np.count_nonzero(times <= clock - self.span)) if self.span else 0
+
     def _clock(self, times: np.ndarray) -> np.ndarray | None:
         if self.age is None:
             return None
@@ -111,9 +118,11 @@ class WindowLearner(Learner):
     ) -> Lesson:
         before = self.model.n_live_
         update = self.model.insert(values, ids, self._clock(times), replace=True, allow_gaps=allow_gaps)
-        late = np.count_nonzero(times <= max(newest, times.max()) - self.span) if self.span else 0
         moved = before + len(values) - len(update.expired) - self.model.n_live_
-        return Lesson(update.labels, update.events, int(late), moved)
+        return Lesson(update.labels, update.events, self._count_late(times, max(newest, times.max())), moved)
+
+    def default_batch(self, rows_so_far: int) -> int:
+        return 10_000
 
     def warm_up_limits(self) -> Limits:
         return Limits(min(WARM_UP_ROWS, self.window or WARM_UP_ROWS), self.span and 0.9 * self.span)  # all stay live
@@ -129,7 +138,6 @@ class WindowLearner(Learner):
 class RoundLearner(Learner):
     """ODED, EINCKM and EDDS, which learn in rounds and give up on outliers after a while."""
 
-    default_batch = 500
     keeps_every_row = False
 
     def __init__(self, model: RoundClusterer, has_times: bool) -> None:
@@ -153,7 +161,12 @@ class RoundLearner(Learner):
         self.model.partial_fit(values, time=self._clock(np.maximum(times, newest)), ids=ids)
         if is_first and len(self.model.waiting_ids_):
             self.model.flush()
-        return Lesson(self.model.labels_, self.model.events_, outliers=self.model.outliers_)
+        # The warm-up batch may span many lifetimes, so each row is measured against the rows before it.
+        late = self._count_late(times, np.maximum.accumulate(np.maximum(times, newest)))
+        return Lesson(self.model.labels_, self.model.events_, late, outliers=self.model.outliers_)
+
+    def default_batch(self, rows_so_far: int) -> int:
+        return 500
 
     def cluster_count(self) -> int:
         return 0 if self.is_new else self.model.n_clusters_
@@ -173,6 +186,6 @@ def with_row_ids(model: Any, command: str) -> IncrementalDBSCAN:
     if not isinstance(model, IncrementalDBSCAN):
         raise ValueError(
             f"The state holds {type(model).__name__}, which keeps no rows by id, so {command} cannot work on it; "
-            "label rows with predict instead."
+            "label rows with predict, or make the state with stream or cluster --eps auto and no --method."
         )
     return model

@@ -1,5 +1,6 @@
 """How a table's cells become a model's rows, fixed by the first rows so that all later ones are read alike."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -7,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from ebbscan.table import Table
+from ebbscan.table.blocks import with_rows
+from ebbscan.table.columns import Column, holds_lists, unpack
 from ebbscan.table.coordinates import check_coordinates
 from ebbscan.table.dates import read_dates
 from ebbscan.table.names import find_column
@@ -56,6 +59,7 @@ class Recipe:
 
     def adopt_marks(self, table: Table) -> None:
         """Take the decimal marks that a new input settles; those it leaves open stay as they were."""
+        table = self._unpacked(table)
         for name in [*self.used, *filter(None, [self.time])]:
             cells = _column(table, name)
             mark, known = table.decimal_marks[cells.name], self.decimal_marks.get(name)
@@ -78,10 +82,28 @@ class Recipe:
         """One row of numbers for each row of the table, with NaN for gaps."""
         if self.encoder is not None:
             return np.asarray(self.encoder.transform(table), np.float64)
+        table = self._unpacked(table)
         values = np.column_stack([self._numbers(_column(table, name), name) for name in self.used])
         if self.metric == "geo":
             check_coordinates(Points(values, np.ones(len(values), bool), self.used, []), in_degrees=True)
         return values
+
+    def plain_cells(self, frame: pl.DataFrame) -> dict[str, list[Any]]:
+        """The cells that the encoder reads, as text or lists of numbers, which it reads alike and a state can hold."""
+        columns = {name: _column(Table(frame), name) for name in self.used}
+        return {
+            name: (cells.cast(pl.List(pl.Float64)) if holds_lists(cells) else _as_text(cells)).to_list()
+            for name, cells in columns.items()
+        }
+
+    def _unpacked(self, table: Table) -> Table:
+        """Unless it is encoded, a column of lists is used place by place, as `name[0]`, `name[1]` and so on."""
+        lengths = Counter(name.rpartition("[")[0] for name in self.used if name.endswith("]"))
+        packed = [name for name in lengths if name in table.columns and f"{name}[0]" not in table.columns]
+        if self.encoder is not None or not packed:
+            return table
+        vectors = (Column(name, "vector", length=lengths[name]).read(table) for name in packed)
+        return with_rows(table, table.frame.with_columns(part for cells in vectors for part in unpack(cells)))
 
     def _numbers(self, cells: pl.Series, name: str) -> np.ndarray:
         if cells.dtype.is_numeric():
@@ -138,6 +160,10 @@ def ids_from_text(text: pl.Series) -> np.ndarray:
     if (is_whole | text.is_null().to_numpy()).all():
         return numbers
     return np.where(is_whole, numbers.astype(object), text.to_numpy())
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    return (cells.dt.total_microseconds() / 1e6 if cells.dtype == pl.Duration else cells).cast(pl.String)
 
 
 def _id_text(cells: pl.Series) -> pl.Series:

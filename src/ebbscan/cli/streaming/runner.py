@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 
 from ebbscan.cli.streaming.batches import WITNESSES, Limits, check_lone_leap, earlier_copies, end_of_batch, leap_error
+from ebbscan.cli.streaming.highlights import Highlights
 from ebbscan.cli.streaming.history import History
-from ebbscan.cli.streaming.learners import Learner, Lesson
+from ebbscan.cli.streaming.learners import Learner, Lesson, RoundLearner
 from ebbscan.cli.streaming.recipe import Recipe, Rows, ids_from_text
-from ebbscan.cli.streaming.scoring import SCORE_COLUMN, score_on_arrival
+from ebbscan.cli.streaming.scoring import SCORE_COLUMNS, Memory, Sample
 from ebbscan.cli.streaming.settings import WARM_UP_ROWS, Settings
 from ebbscan.cli.streaming.sinks import EventSink, RowSink, Sink
 from ebbscan.cli.streaming.source import Source
@@ -23,9 +24,10 @@ from ebbscan.stream.clock import TimeGapError, show_time
 from ebbscan.table import Table
 from ebbscan.table.blocks import Block, with_rows
 from ebbscan.table.line_parser import JSON_LINE, counted_from
+from ebbscan.table.names import count_of
 from ebbscan.table.writing import check_new_columns
 
-SHORTEST_INTERVAL = 0.25  # seconds between checkpoints while rows keep coming
+SHORTEST_INTERVAL = 0.5  # seconds between checkpoints while rows keep coming
 WORK_PER_CHECKPOINT = 10  # times the cost of the last one, so that saving takes a tenth of the time at most
 
 
@@ -56,7 +58,7 @@ class Run:
         self._held: Table | None = None  # the first rows, until they settle how to read the rest
         self._waiting: Rows | None = None  # rows that are read; those with labels come first
         self._labels: list[np.ndarray] = []
-        self._scores: list[np.ndarray] = []
+        self.highlights: Highlights | None = None
         self._done, self._is_started, self._is_text, self._ends_open = 0, False, True, False
         self._is_dirty, self._has_told = False, False
         self._due = time.monotonic() + SHORTEST_INTERVAL
@@ -115,9 +117,11 @@ class Run:
         self._drain(is_all=False)
 
     def _may_start_early(self, held: Table) -> bool:
-        if self.state.recipe is not None:
+        if self.scores_outliers and self.state.scoring is None:
+            need = "to compare the first with"
+        elif self.state.recipe is not None:
             return True
-        if (self.learner.is_new and self.learner.chooses_parameters) or self.scores_outliers:
+        elif self.learner.is_new and self.learner.chooses_parameters:
             need = "to choose the settings from"
         elif self.settings.space.scale not in (None, "none"):
             need = "to fit the scaling on"
@@ -133,7 +137,7 @@ class Run:
     def _start(self, held: Table) -> None:
         state, record = self.state, self.source.record
         sample = with_rows(held, held.frame.head(WARM_UP_ROWS).drop(JSON_LINE, strict=False))
-        added = [self.label_column] + [SCORE_COLUMN] * self.scores_outliers
+        added = [self.label_column] + SCORE_COLUMNS * self.scores_outliers
         if self.rows_out:
             check_new_columns(sample, added)
             self.rows_out.check_columns(sample.columns + added)
@@ -144,8 +148,6 @@ class Run:
             )
             state.rows, state.newest = self.learner.progress()
             self.notes += notes
-            if self.learner.is_new and self.learner.chooses_parameters:
-                self.notes.append(f"The first {len(sample):,} rows were the warm-up sample for automatic settings.")
         if "decimal_marks" in record and not held.decimal:
             state.recipe.decimal_marks = record["decimal_marks"]
         else:
@@ -154,6 +156,8 @@ class Run:
         if self.date_format and self.date_format not in state.recipe.date_formats[:1]:
             state.recipe.date_formats = [self.date_format]
         self._held, self._is_started, self._is_text = None, True, held.separator is not None
+        if state.recipe.encoder is not None or isinstance(self.learner, RoundLearner):
+            self.highlights = Highlights(state.recipe)
         self._enqueue(held)
 
     @property
@@ -185,6 +189,7 @@ class Run:
             if end + WITNESSES >= total and not is_all:
                 break
             try:
+                self._check_leaps(rows.times, start, end)
                 self._learn(rows, ids, start, end)
             except ValueError as error:
                 self._hand_over()
@@ -205,25 +210,31 @@ class Run:
         learner, span = self.learner, self.learner.span
         if learner.is_new and learner.chooses_parameters:
             return learner.warm_up_limits()
-        rows = self.state.batch or learner.default_batch
+        rows = self.state.batch or learner.default_batch(self.state.rows)
         return Limits(min(rows, max(1, learner.window // 10)) if learner.window else rows, span and span / 10)
+
+    def _check_leaps(self, times: np.ndarray, start: int, end: int) -> None:
+        """Refuse a batch with a mistyped time. Only the warm-up batch can hold one past its first row."""
+        learner = self.learner
+        if learner.span and not self.allow_gaps:
+            clock = np.maximum.accumulate(np.r_[self._newest, times[start:end]]) if learner.is_new else [self._newest]
+            for at in range(start, end if learner.is_new else start + 1):
+                check_lone_leap(times, at, clock[at - start], learner.span, dated=learner.is_dated)
 
     def _learn(self, rows: Rows, ids: np.ndarray | None, start: int, end: int) -> None:
         state, learner, is_redone = self.state, self.learner, self.source.must_redo_last
         at = start + np.flatnonzero(rows.usable[start:end])
         values, times, first_id = rows.values[at], rows.times[at], state.rows - is_redone
-        labels, scores, newest = np.full(end - start, -1), np.full(end - start, np.nan), self._newest
+        labels, newest = np.full(end - start, -1), self._newest
         if len(at):
+            if learner.is_new and learner.chooses_parameters:
+                self.notes.append(f"Automatic settings were first chosen from {count_of(len(at), 'warm-up row')}.")
             try:
-                if learner.span and not self.allow_gaps:
-                    check_lone_leap(rows.times, start, newest, learner.span, dated=learner.is_dated)
                 batch_ids = at + (first_id - start) if ids is None else ids[at]
                 lesson = learner.learn(values, batch_ids, times, newest, allow_gaps=self.allow_gaps)
             except TimeGapError as error:
                 raise leap_error(at[error.row], times[error.row], newest, dated=learner.is_dated) from error
             labels[at - start], state.newest = lesson.labels, max(newest, float(times.max()))
-            if self.scores_outliers:
-                scores[at - start] = score_on_arrival(state, learner, values, rows, start)
             self._tell(lesson, first_id + end - start)
         if is_redone:
             self.source.must_redo_last = False
@@ -237,11 +248,13 @@ class Run:
         self.counts["gaps"] += end - start - len(at)
         self.counts["noise"] += int(np.count_nonzero(labels < 0))
         self._labels.append(labels)
-        self._scores.append(scores)
 
     def _tell(self, lesson: Lesson, rows: int) -> None:
-        self.counts.update(event.kind for event in lesson.events)
-        self.counts.update(late=lesson.late, moved=lesson.moved, outliers=len(lesson.outliers))
+        for event in lesson.events:
+            self.counts[event.kind] += 1
+        self.counts["late"] += lesson.late
+        self.counts["moved"] += lesson.moved
+        self.counts["outliers"] += len(lesson.outliers)
         if self.history:
             self.history.add(rows, lesson.events)
         if self.events_out and lesson.events:
@@ -254,12 +267,22 @@ class Run:
         """Pass the labelled rows on. Once a block, since a call to Polars costs more than a small batch."""
         if not self._done or self._waiting is None:
             return
-        frame, self._waiting = self._waiting.frame.head(self._done), self._waiting.after(self._done)
+        rows, labels, first_row = self._waiting, np.concatenate(self._labels), self.state.rows - self._done
+        frame = rows.frame.head(self._done)
+        if self.highlights:
+            self.highlights.add(rows, labels, self.source.taken)
         if self.rows_out:
-            added = {self.label_column: self._labels} | ({SCORE_COLUMN: self._scores} if self.scores_outliers else {})
-            self.rows_out.add(frame, {name: np.concatenate(added[name]) for name in added}, is_text=self._is_text)
+            added = {self.label_column: labels} | (self._scores(rows, first_row) if self.scores_outliers else {})
+            self.rows_out.add(frame, added, is_text=self._is_text)
+        self._waiting = rows.after(self._done)
         self.source.take(frame, self.state.rows if self._ends_open and not len(self._waiting.frame) else None)
-        self._done, self._labels, self._scores = 0, [], []
+        self._done, self._labels = 0, []
+
+    def _scores(self, rows: Rows, first_row: int) -> dict[str, pl.Series]:
+        if self.state.scoring is None:
+            warm_up = Sample.of(self._recipe, rows, np.flatnonzero(rows.usable[:WARM_UP_ROWS]))
+            self.state.scoring = Memory(warm_up, len(warm_up.points))
+        return self.state.scoring.score(self._recipe, rows, self._done, first_row).to_dict()
 
     def _checkpoint(self) -> None:
         self._hand_over()

@@ -1,17 +1,20 @@
 """The options of `stream` that a state remembers: they start a new state, or must agree with an old one."""
 
 import re
+import shlex
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 import ebbscan
 from ebbscan.cli.methods import METHODS, build_method, method_name, parameters_of
 from ebbscan.cli.options import Space, split_names
 from ebbscan.cli.streaming.recipe import Recipe, holds_numbers, holds_values
 from ebbscan.table import Table
+from ebbscan.table.columns import holds_lists
 from ebbscan.table.names import find_column, fold, list_names
 
 WARM_UP_ROWS = 1000
@@ -111,11 +114,13 @@ class Settings:
         if scale := self._scale_for(sample, space, model):
             columns, ignore = (split_names(names, sample.columns) for names in (space.columns, space.ignore))
             encoder = ebbscan.TableEncoder(scale, date_format, columns=columns or None, ignore=ignore, timeline=False)
-            notes = [
-                f"Column {name!r}: {note}." for name, note in encoder.fit(sample).notes_.items() if name not in ignore
+            note = f"Columns were encoded (--scale {scale}) as the first {len(sample):,} rows suggested."
+            dated = [cells.name for cells in encoder.fit(sample).read(sample) if cells.dtype == pl.Datetime]
+            hints = [
+                f"To see when clusters come and go, start a new state with --time {shlex.quote(n)}." for n in dated
             ]
-            opening = f"Columns were encoded (--scale {scale}) as the first {len(sample):,} rows suggested:"
-            return Recipe(encoder.used_, metric, time, id_, is_dated, encoder=encoder), [opening, *notes]
+            recipe = Recipe(encoder.used_, metric, time, id_, is_dated, encoder=encoder)
+            return recipe, [note, *([] if time else hints[:1])]
         points = space.locate(sample)
         if len(points.used) != getattr(model, "n_features_in_", len(points.used)):
             raise ValueError(
@@ -136,7 +141,8 @@ class Settings:
             for names in (space.columns, space.ignore)
         )
         chosen = (sample.frame[name] for name in (columns or set(sample.columns)) - ignore)
-        return None if all(holds_numbers(cells) or not holds_values(cells) for cells in chosen) else "robust"
+        is_plain = all(holds_numbers(cells) or holds_lists(cells) or not holds_values(cells) for cells in chosen)
+        return None if is_plain else "robust"
 
 
 def _folded(values: tuple[str, ...], columns: list[str]) -> list[str]:

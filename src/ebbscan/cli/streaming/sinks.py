@@ -7,6 +7,7 @@ state, and whatever it lacks after a crash is there for the next run to add.
 import json
 import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -103,8 +104,8 @@ class RowSink(Sink):
                 "write them to another file."
             )
 
-    def add(self, frame: pl.DataFrame, added: dict[str, np.ndarray], *, is_text: bool) -> None:
-        labels = pl.DataFrame(added).fill_nan(None)
+    def add(self, frame: pl.DataFrame, added: Mapping[str, np.ndarray | pl.Series], *, is_text: bool) -> None:
+        labels = pl.DataFrame(dict(added))
         if self.extension in (".jsonl", ".ndjson"):
             text = _json_lines(frame, labels, is_text)
         else:

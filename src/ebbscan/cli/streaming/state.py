@@ -12,6 +12,8 @@ from filelock import FileLock, Timeout
 from ebbscan.checkpoint import load_with_extras, save_with_extras
 from ebbscan.checkpoint.archive import damaged, remove_drafts
 from ebbscan.cli.streaming.recipe import Recipe
+from ebbscan.cli.streaming.saved import check_saved
+from ebbscan.cli.streaming.scoring import Memory, Sample
 
 Record = dict[str, Any]
 
@@ -28,22 +30,26 @@ class State:
     batch: int | None = None
     inputs: list[Record] = field(default_factory=list)
     outputs: list[Record] = field(default_factory=list)
-    ranker: Any = None
-    next_ranking: int = 0  # the count of rows at which the ranker is fitted again
+    scoring: Memory | None = None  # for --outliers
     is_whole_table: bool = False  # made by `cluster`, and not changed since
     gaps: Any = ()  # the positions of the rows that were left out, for a model that knows rows by position alone
 
     @classmethod
     def open(cls, path: str) -> "State":
         model, extras = load_with_extras(path)
-        saved = extras.get("command", {})
+        if (saved := extras.get("command")) is None:
+            return cls(Path(path), model)
         try:
-            return cls(Path(path), model, **saved | {"recipe": Recipe(**saved["recipe"]) if saved else None})
-        except (TypeError, KeyError) as error:
+            check_saved(saved)
+            kept = saved["scoring"]
+            scoring = kept and Memory(Sample(kept["points"], kept["cells"]), kept["size"])
+            return cls(Path(path), model, **saved | {"recipe": Recipe(**saved["recipe"]), "scoring": scoring})
+        except (TypeError, KeyError, ValueError) as error:
             raise damaged(Path(path), error) from error
 
     def save(self) -> None:
         saved = {name: value for name, value in vars(self).items() if name not in ("path", "model")}
+        saved["scoring"] = self.scoring and vars(self.scoring.sample) | {"size": self.scoring.size}
         extras = {"command": saved | {"recipe": vars(self.recipe)}} if self.recipe else {}
         save_with_extras(self.model, extras, self.path)
 

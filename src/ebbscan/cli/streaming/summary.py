@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from ebbscan.cli.streaming.answers import sizes_of
+from ebbscan.cli.streaming.highlights import highlight_lines
 from ebbscan.cli.streaming.learners import RoundLearner
 from ebbscan.cli.streaming.runner import Run, clock_of
 from ebbscan.report.phrases import describe_settings
-from ebbscan.report.terminal import join_names, printable, profile_lines
+from ebbscan.report.terminal import encoding_lines, join_names, printable, profile_lines
 from ebbscan.table.names import count_of
 from ebbscan.table.summary import summarize
 
@@ -23,9 +24,8 @@ def summarize_run(run: Run) -> dict[str, Any]:
     profiles = _profiles(run, labels)
     notes = list(run.notes)
     if counts["late"]:
-        notes.append(
-            f"{count_of(counts['late'], 'row')} came too late for the time window and got -1; sort the input by time."
-        )
+        fate = "too late for the time window and got -1" if has_rows else "over a lifetime late and counted as new"
+        notes.append(f"{count_of(counts['late'], 'row')} came {fate}; sort the input by time.")
     if counts["moved"]:
         notes.append(f"{count_of(counts['moved'], 'row')} took the place of a live row with the same id.")
     if counts["outliers"]:
@@ -55,10 +55,12 @@ def summarize_run(run: Run) -> dict[str, Any]:
         "metric": getattr(state.model, "metric", "euclidean"),
         "columns": run.columns,
         "used": used,
+        **({"encoding": state.recipe.encoder.notes_} if state.recipe and state.recipe.encoder else {}),
         "notes": notes,
         "output": run.rows_out.target if run.rows_out else None,
         "state": str(state.path),
         "profiles": profiles,
+        **(run.highlights.describe() if run.highlights else {"arrivals": [], "unusual": []}),
     }
 
 
@@ -74,6 +76,7 @@ def _profiles(run: Run, labels: np.ndarray) -> list[Any]:
 
 def format_run(summary: dict[str, Any]) -> str:
     gaps, before, live = summary["rows_with_gaps"], summary["rows_before"], summary["live_rows"]
+    encoding = summary.get("encoding")
     added = f"Added {count_of(summary['rows'], 'row')}"
     added += f" after the {before:,} taken before" if before else ""
     added += f"; {gaps:,} got -1 for a gap" if gaps else ""
@@ -85,11 +88,12 @@ def format_run(summary: dict[str, Any]) -> str:
         f"Now:      {standing}" + (f", at {summary['time']}" if summary["time"] is not None else ""),
         f"Events:   {', '.join(f'{count:,} {kind}' for kind, count in summary['events'].items())}",
         f"Settings: {describe_settings(summary)}",
-        f"Used:     {join_names(summary['used'])}",
+        *(encoding_lines(encoding) if encoding else [f"Used:     {join_names(summary['used'])}"]),
     ]
     if summary["profiles"]:
         has_centres = "extent" in summary["profiles"][0]
         total = live or sum(profile["size"] for profile in summary["profiles"])
         shown: Any = summary | {"rows": total, "used": summary["used"] if has_centres else []}
         lines += ["", *profile_lines(shown)]
+    lines += highlight_lines(summary["arrivals"], summary["unusual"])
     return "\n".join(map(printable, lines + ([""] if summary["notes"] else []) + summary["notes"]))
