@@ -53,18 +53,28 @@ def main() -> int:
         "window, piped": [*radius, "--window", str(window)],
         "dates and ids": [*radius, "--time", "at", "--max-age", f"{window // ROWS_PER_SECOND}s", "--id", "id"],
     }
+    without_target = {
+        "small batches": [*radius, "--time", "at", "--max-age", f"{1000 // ROWS_PER_SECOND}s"],
+        "no eps": ["--window", str(window)],
+        "outliers": [*radius, "--window", str(window), "--outliers"],
+        "oded": ["--method", "oded"],
+    }
     slowest = np.inf
     with tempfile.TemporaryDirectory() as folder:
         write_input(source := Path(folder, "in.csv"), 5000, arguments.seed)
-        time_command(source, common + cases["window of 1,000"])  # compiles the kernels if need be
+        for options in cases["window of 1,000"], *without_target.values():
+            time_command(source, common + options)  # compiles the kernels if need be
         write_input(source, arguments.rows, arguments.seed)
         print(f"{arguments.rows:,} rows, eps={eps:g}, min_samples={min_samples}, window={window:,}")
         table = Table(case=16, time=10, rows_a_second=14, live_rows=10, clusters=0)
-        for name, options in cases.items():
+        for name, options in (cases | without_target).items():
             seconds, summary = time_command(source, common + options, is_piped=name.endswith("piped"))
-            slowest = min(slowest, rate := summary["rows"] / seconds)
-            table.row(name, duration(seconds), f"{rate:,.0f}", f"{summary['live_rows']:,}", summary["clusters"])
-    print(f"The slowest case {'meets' if slowest >= TARGET else 'misses'} the target of {TARGET:,} rows a second.")
+            rate, live = summary["rows"] / seconds, summary["live_rows"] or 0
+            slowest = min(slowest, rate) if name in cases else slowest
+            table.row(name, duration(seconds), f"{rate:,.0f}", f"{live:,}", summary["clusters"])
+    print(
+        f"The slowest of the first {len(cases)} {'meets' if slowest >= TARGET else 'misses'} the target of {TARGET:,} rows a second."
+    )
     return 0 if slowest >= TARGET else 1
 
 

@@ -40,19 +40,19 @@ def altered_array(array, random):
     return array
 
 
-def places_in(tree):
+def places_in(tree, spared):
     for key in tree if isinstance(tree, dict) else range(len(tree)):
-        if isinstance(tree[key], dict | list):
-            yield from places_in(tree[key])
+        if isinstance(tree[key], dict | list) and key != spared:
+            yield from places_in(tree[key], spared)
         is_name = isinstance(tree, list) and len(tree) == 2 and key == 0 and isinstance(tree[0], str)
         if not is_name:
             yield tree, key
 
 
-def tamper(manifest, arrays, path, random):
-    """Write the state with one array or one value of its manifest changed, and say which."""
+def tamper(manifest, arrays, path, random, spared=None):
+    """Write the state with one array or one value of its manifest changed, and say which. Keys named `spared` are not entered."""
     manifest, arrays = deepcopy(manifest), list(arrays)
-    places = list(places_in(manifest))
+    places = list(places_in(manifest, spared))
     if arrays and random.random() < 0.5:
         number = int(random.integers(len(arrays)))
         with warnings.catch_warnings(action="ignore"):

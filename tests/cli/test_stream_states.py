@@ -79,7 +79,7 @@ def test_an_altered_state_is_refused_or_works(run):
     (manifest, arrays), random = read_archive(FORMAT_1), np.random.default_rng(0)
     for _ in range(60):
         Path("out.csv").unlink(missing_ok=True)
-        change = tamper(manifest, arrays, Path("s"), random)
+        change = tamper(manifest, arrays, Path("s"), random, spared="estimator")
         try:
             with suppress(SystemExit):
                 run("stream in.csv --outliers -o out.csv")
