@@ -50,7 +50,7 @@ def places_in(tree, spared):
 
 
 def tamper(manifest, arrays, path, random, spared=None):
-    """Write the state with one array or one value of its manifest changed, and say which. Keys named `spared` are not entered."""
+    """Write the state with one array or one value changed, and say which. Values under the key `spared` stay."""
     manifest, arrays = deepcopy(manifest), list(arrays)
     places = list(places_in(manifest, spared))
     if arrays and random.random() < 0.5:

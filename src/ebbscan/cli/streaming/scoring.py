@@ -90,6 +90,7 @@ class Memory:
 
     def _judge(self, recipe: Recipe, sample: Sample, places: pl.Series) -> pl.DataFrame:
         if not (self.size and len(sample.points)):
-            return pl.DataFrame(schema=zip(SCORE_COLUMNS, (pl.Float64, pl.String), strict=True)).clear(len(places))
+            kinds = dict(zip(SCORE_COLUMNS, (pl.Float64, pl.String), strict=True))
+            return pl.DataFrame(schema=kinds).clear(len(places))
         self._comparison = self._comparison or Comparison(recipe, self.sample.take(slice(self.size)))
         return self._comparison.judge(sample).select(pl.all().gather(places))
