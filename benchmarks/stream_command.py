@@ -72,9 +72,8 @@ def main() -> int:
             rate, live = summary["rows"] / seconds, summary["live_rows"] or 0
             slowest = min(slowest, rate) if name in cases else slowest
             table.row(name, duration(seconds), f"{rate:,.0f}", f"{live:,}", summary["clusters"])
-    print(
-        f"The slowest of the first {len(cases)} {'meets' if slowest >= TARGET else 'misses'} the target of {TARGET:,} rows a second."
-    )
+    verdict = "meets" if slowest >= TARGET else "misses"
+    print(f"The slowest of the first {len(cases)} {verdict} the target of {TARGET:,} rows a second.")
     return 0 if slowest >= TARGET else 1
 
 

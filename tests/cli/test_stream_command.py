@@ -9,6 +9,7 @@ from oracle import brute_force_dbscan
 from stream_samples import PAIRS, drifting_table, grouping
 
 import ebbscan
+from ebbscan.cli.streaming.learners import learner_for
 from ebbscan.cli.streaming.state import sole_writer
 from ebbscan.table import chunks, line_parser
 
@@ -279,6 +280,14 @@ def test_methods_that_keep_every_row_resume_and_list_them(run, method):
     live = pl.read_csv(run("labels").encode())
     assert live["id"].to_list() == [*range(1250), *range(1251, 1300)]
     assert live["cluster"].tail(49).to_list() == clusters_in(Path("out.csv").read_text())[-49:]
+
+
+def test_methods_that_label_all_rows_again_take_growing_batches():
+    learner, rows, labelled = learner_for(ebbscan.Canopy(), has_times=False), 0, 0
+    while rows < 10**7:
+        rows += learner.default_batch(rows)
+        labelled += rows
+    assert labelled < 4 * rows
 
 
 @pytest.mark.parametrize("options", [AGED, "--columns x,y --method oded"])

@@ -44,7 +44,7 @@ class State:
             kept = saved["scoring"]
             scoring = kept and Memory(Sample(kept["points"], kept["cells"]), kept["size"])
             return cls(Path(path), model, **saved | {"recipe": Recipe(**saved["recipe"]), "scoring": scoring})
-        except (TypeError, KeyError, ValueError) as error:
+        except (TypeError, LookupError, ValueError) as error:
             raise damaged(Path(path), error) from error
 
     def save(self) -> None:
