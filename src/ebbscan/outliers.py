@@ -43,11 +43,15 @@ class OutlierRanker(OutlierMixin, BaseEstimator):
     def __init__(self, *, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Score the rows of `X`, of shape (n_rows, n_features), into `scores_`."""
+    def fit(self, X: ArrayLike, y: object = None, *, scaled: ArrayLike | None = None) -> Self:
+        """Score the rows of `X`, of shape (n_rows, n_features), into `scores_`.
+
+        `scaled` marks the columns to take as they are, such as `TableEncoder.is_category_`. Scaled one by one, the
+        several columns of a category would each make a rare value look far away.
+        """
         with unchanged_on_error(self):
             rows, threads = as_rows(self, X, reset=True), threads_for(self.n_jobs)
-            self._reference = choose_reference(rows, threads)
+            self._reference = choose_reference(rows, threads, scaled)
             self.scores_ = judge(self._reference, rows, threads).shares.sum(axis=1)
             lower, upper = np.quantile(self.scores_, [0.25, 0.75])
             self.threshold_ = float(upper + 1.5 * (upper - lower))
@@ -70,8 +74,8 @@ class OutlierRanker(OutlierMixin, BaseEstimator):
         """-1 for a row whose score is above `threshold_`, else 1."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def fit_predict(self, X: ArrayLike, y: object = None) -> Ints:
-        return np.where(self.fit(X).scores_ > self.threshold_, -1, 1)
+    def fit_predict(self, X: ArrayLike, y: object = None, *, scaled: ArrayLike | None = None) -> Ints:
+        return np.where(self.fit(X, scaled=scaled).scores_ > self.threshold_, -1, 1)
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """The opposite of `outlier_score`, as scikit-learn has it."""

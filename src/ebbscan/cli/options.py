@@ -26,7 +26,7 @@ class Space:
     Parameters
     ----------
     columns
-        Cluster on these columns, as in a,b. By default, on every number column.
+        Cluster on these columns, as in a,b. By default, on every useful column; with eps, on every number column.
     ignore
         Leave these columns out of distances.
     geo
@@ -78,7 +78,7 @@ class Output:
     output
         Write the rows and their clusters to a .csv, .tsv, .parquet, .jsonl or .xlsx file; - is standard output.
     label_column
-        The name of the added column.
+        The name of the added column; for outliers, of the score.
     json
         Print the summary as one JSON object.
     """

@@ -43,14 +43,26 @@ def outliers(
 
     with showing_progress():
         table = reading.read(file)
+        names = _new_names(out.label_column, table.columns)
         if out.output is not None:
-            check_new_columns(table, ["outlier_score", "reason"])
+            check_new_columns(table, names)
         features = find_features(table, space, has_radius=False, date_format=date_format)
         ranking = Ranking(features)
-        summary = features.describe() | {"output": out.output, "outliers": ranking.top(top)}
+        summary: dict[str, Any] = features.describe() | {"output": out.output, "outliers": ranking.top(top)}
+    if out.output is not None and names[1] != "reason":
+        summary["notes"].append(f"The added columns are {names[0]} and {names[1]}.")
     if out.output is not None:
-        write_table(table, out.output, ranking.columns())
+        write_table(table, out.output, dict(zip(names, ranking.columns(), strict=True)))
     print(json.dumps(summary) if out.json else _format(summary), file=sys.stderr if out.output == "-" else None)
+
+
+def _new_names(label_column: str, columns: list[str]) -> list[str]:
+    """What to call the score and the reason. Many tables have a reason of their own, such as for a refund."""
+    from ebbscan.table.names import fold
+
+    if label_column != _OUTPUT.label_column:
+        return [label_column, f"{label_column}_reason"]
+    return ["outlier_score", "outlier_reason" if "reason" in map(fold, columns) else "reason"]
 
 
 def _format(summary: dict[str, Any]) -> str:

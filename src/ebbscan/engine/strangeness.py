@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Floats, Indices, Ints, Singles, frozen
 from .crew import Crew
@@ -30,13 +30,16 @@ class Reference(NamedTuple):
     rows: Ints  # where the sample came from
 
 
-def choose_reference(table: NDArray[Any], threads: int | None = None) -> Reference:
-    """The same for any order of the rows."""
+def choose_reference(table: NDArray[Any], threads: int | None = None, scaled: ArrayLike | None = None) -> Reference:
+    """The same for any order of the rows. The columns that `scaled` marks are taken to have a spread of 1."""
     rows = frozen(table)
     check_finite(rows)
     if len(rows) == 0:
         raise ValueError("The table has no rows, so there is nothing to rank.")
-    centres, spreads = np.empty((2, rows.shape[1]))
+    is_scaled = np.zeros(rows.shape[1], bool) if scaled is None else np.asarray(scaled)
+    if is_scaled.shape != rows.shape[1:] or is_scaled.dtype != bool:
+        raise ValueError(f"scaled must hold True or False for each of the {rows.shape[1]} columns.")
+    centres, spreads = np.zeros(rows.shape[1]), np.full(rows.shape[1], 1 / 4)
 
     def measure(column: int) -> None:
         values = rows[:, column] / 4  # so that no difference overflows
@@ -49,7 +52,7 @@ def choose_reference(table: NDArray[Any], threads: int | None = None) -> Referen
         )
 
     with Crew(rows.size, threads) as crew:
-        crew.map(measure, range(rows.shape[1]))
+        crew.map(measure, np.flatnonzero(~is_scaled).tolist())
     # Evenly spaced along a slanted axis, the sample follows the data's shape and needs no seed.
     along = np.zeros(len(rows))
     for column, slant in enumerate(1 + np.sqrt(np.arange(2, rows.shape[1] + 2) * 1.37) % 1):

@@ -46,6 +46,8 @@ class TableEncoder:
         The table's columns that count in distances.
     sources_ : list of str
         For each encoded column, the column it came from.
+    is_category_ : ndarray of bool
+        For each encoded column, whether it stands for a category.
     notes_ : dict of str to str
         For each of the table's columns, what was done with it and why.
 
@@ -129,6 +131,8 @@ class TableEncoder:
         self._columns, self._parts, self.notes_ = columns, parts, notes
         self.used_ = [column.name for column in columns]
         self.sources_ = [name for name in self.used_ for part in parts[name] for _ in range(part.width)]
+        categories = {column.name for column in columns if column.kind == "category"}
+        self.is_category_ = np.array([name in categories for name in self.sources_])
         self.n_features_in_ = len(notes)
         self.__dict__.pop("feature_names_in_", None)
         if is_named:

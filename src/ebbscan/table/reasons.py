@@ -53,7 +53,9 @@ def describe_outliers(
     fitted = values if reference is None else read_values(reference, columns)
     weights = _by_source(np.asarray(shares), columns.sources_ if isinstance(columns, TableEncoder) else values.columns)
     ranked = np.argsort(-weights, axis=1, kind="stable")[:, :_CANDIDATES]
-    is_candidate = np.take_along_axis(weights, ranked, axis=1) > _LEAST_SHARE * weights.sum(axis=1, keepdims=True)
+    heaviest = np.take_along_axis(weights, ranked, axis=1)
+    # Among many columns none has much of the whole score.
+    is_candidate = heaviest > np.minimum(_LEAST_SHARE * weights.sum(axis=1, keepdims=True), heaviest[:, :1] / 2)
     is_candidate[:, 0] = True
     places, ranks = np.nonzero(is_candidate)
     candidates = pl.DataFrame({"place": places, "rank": ranks, "source": ranked[is_candidate]})
