@@ -144,3 +144,10 @@ def test_pointing_at_a_dot_names_its_row(tmp_path, visit):
     page.locator(".bk-tooltip-row-value", has_text=f"row 2: {MARKUP}").wait_for()
     assert "7" in page.locator(".bk-tooltip-row-value").all_inner_texts()
     assert page.locator("img").count() == 0
+
+
+def test_a_small_far_cluster_does_not_take_over_the_projection():
+    labels = np.r_[np.arange(970) % 4, np.full(30, 4)]
+    centres = np.array([[0, 0, 0], [8, 0, 0], [0, 8, 0], [8, 8, 0], [4, 4, 60]])
+    plane = lay_flat(centres[labels] + np.random.default_rng(0).normal(size=(1000, 3)), labels, "abc", "euclidean")
+    assert "c" not in plane.x_label + plane.y_label

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 _SAMPLE_CELLS = 4_000_000
+_BLUR, _FEW_CLUSTERS = 8, 8
 _PULL = 0.8  # of each row toward its cluster's centre, while choosing directions
 
 
@@ -83,22 +84,36 @@ def _project(points: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> Pl
     rng = np.random.default_rng(0)
     chosen = rng.choice(len(points), min(len(points), 20_000, _SAMPLE_CELLS // points.shape[1]), replace=False)
     sample = points[chosen].astype(np.float64)
-    sample = sample.clip(*np.quantile(sample, [0.01, 0.99], axis=0, method="nearest"))
     ids, groups, sizes = np.unique(labels[chosen], return_inverse=True, return_counts=True)
+    tail = 0.05 if len(ids) > _FEW_CLUSTERS else 0.01  # among many clusters, a small one does not earn an axis
+    sample = sample.clip(*np.quantile(sample, [tail, 1 - tail], axis=0, method="nearest"))
     centres = np.add.reduceat(sample[np.argsort(groups)], np.cumsum(sizes) - sizes) / sizes[:, None]
     middle = sample.mean(axis=0)
     centres[ids < 0] = middle
+    blurs = _blur_by_column(sample - centres[groups], sample - middle)
     sample += _PULL * (centres[groups] - sample) - middle
+    sample /= blurs
     sample *= sizes[groups, None] ** -0.15  # so that one large cluster does not choose the view alone
     sample /= np.abs(sample).max() or 1
+    lengths = np.linalg.norm(sample, axis=1, keepdims=True)
+    sample /= np.maximum(1, lengths / (np.quantile(lengths, 0.75) or 1))  # nor one small and far cluster
     basis = rng.normal(size=(points.shape[1], min(8, points.shape[1])))
     for _ in range(8):  # subspace iteration, which is linear in the columns
         basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
     reduced = sample @ basis
     directions = basis @ np.linalg.eigh(reduced.T @ reduced)[1][:, :-3:-1]
-    x, y = (points @ directions.astype(points.dtype) - middle @ directions).T
+    directions *= np.sign(directions[np.abs(directions).argmax(axis=0), [0, 1]])  # an axis rises with its main column
+    axes = directions / blurs[:, None]
+    x, y = (points @ axes.astype(points.dtype) - middle @ axes).T
     caption = "The rows are projected onto two directions that part the clusters; some that overlap here are apart."
     return Plane(x, y, _name_of(directions[:, 0], names), _name_of(directions[:, 1], names), caption, None, True)
+
+
+def _blur_by_column(within: np.ndarray, overall: np.ndarray) -> np.ndarray:
+    """From 1 to 3: more for a column whose spread lies within clusters, since it smears them over each other."""
+    unit = np.abs(overall).max(axis=0).clip(min=np.finfo(float).tiny)
+    inside, total = (np.square(offsets / unit).sum(axis=0) for offsets in (within, overall))
+    return np.sqrt(1 + _BLUR * inside / total.clip(min=1))
 
 
 def _name_of(direction: np.ndarray, names: Sequence[str]) -> str:
