@@ -61,7 +61,8 @@ def test_json_summary(run):
     summary = json.loads(run(PAIRS, *PAIR_OPTIONS, "--columns", "X", "--json"))
     assert (summary["rows"], summary["clusters"], summary["noise"]) == (5, 2, 1)
     assert (summary["columns"], summary["used"]) == (["name", "x", "y"], ["x"])
-    assert summary["profiles"][1] == {"cluster": 1, "size": 2, "centre": {"x": 100.5}, "extent": {"x": [100, 101]}}
+    expected = {"cluster": 1, "size": 2, "centre": {"x": 100.5}, "extent": {"x": [100, 101]}}
+    assert summary["profiles"][1].items() >= expected.items()
 
 
 def test_the_example_has_six_taxi_stands(run):
@@ -92,7 +93,6 @@ def test_a_useless_eps_gets_a_better_one(run, eps, finding):
         ("x,y\n1,2\n3,inf\n4,5\n", "--eps 1", "Row 2 has 'inf' in column 'y'"),
         ("x,y\n1,\n,2\n", "--eps 1", "Every row has a gap"),
         ("x,y\na,b\n", "--eps 1", "No number column"),
-        (PAIRS, "", "Add --eps"),
         (PAIRS, "--eps -1", "eps"),
         (PAIRS, "--eps nan", "eps"),
         (PAIRS, "--eps wide", "wide"),
@@ -166,6 +166,7 @@ def test_a_closed_pipe_is_quiet(run):
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "numba", "polars", "sklearn"}),
+        (["cluster", str(EXAMPLE)], {"pandas", "sklearn"}),
         (["cluster", str(EXAMPLE), "--geo", "lat,lon", "--eps", "100", "-o", "-"], {"pandas", "sklearn"}),
     ],
 )

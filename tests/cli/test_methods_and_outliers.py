@@ -111,6 +111,45 @@ def test_outliers_are_explained_in_the_terms_of_the_table(run):
     assert f"300  {first['outlier_score']:5.2f}  {first['reason']}" in run("outliers", table)
 
 
+def test_a_wild_number_and_a_misspelling_outrank_uncommon_categories(run):
+    rng = np.random.default_rng(1)
+    country = np.where(rng.random(3000) < 0.92, "home", np.char.add("land ", rng.integers(12, size=3000).astype(str)))
+    table = pl.DataFrame({"pay": rng.normal(50, 5, 3000), "country": country, "side": ["north", "south"] * 1500})
+    table[7, "pay"], table[9, "side"] = 500, "nroth"
+    top = run("outliers --top 2 --json", table)["outliers"]
+    assert {entry["index"]: entry["reason"].split()[0] for entry in top} == {7: "pay", 9: "side"}
+
+
+def test_rows_that_only_score_equally_are_listed_apart(run):
+    top = run("outliers --top 2 --json", pl.DataFrame({"x": [-9.5, -1, -0.5, 0, 0.5, 1, 9.5]}))["outliers"]
+    assert [(entry["index"], entry["copies"]) for entry in top] == [(0, 1), (6, 1)]
+    assert run("outliers --top 0 --json")["outliers"] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "added"), [("", ["outlier_score", "outlier_reason"]), ("--label-column odd", ["odd", "odd_reason"])]
+)
+def test_a_table_keeps_a_reason_of_its_own(run, options, added):
+    run(f"outliers -o out.csv {options}", TABLE.rename({"kind": "reason"}))
+    assert pl.read_csv("out.csv").columns == ["x", "y", "reason", *added]
+
+
+@pytest.mark.parametrize("line", ["cluster", "cluster --eps 1", "outliers"])
+def test_names_that_look_like_patterns_are_only_names(run, line):
+    table = TABLE.clone()
+    table.columns = ["^a$", "*", "^k.*$"]
+    assert len(run(f"{line} --ignore ^k.*$ -o out.csv --json", table)["used"]) == 2
+    assert Path("out.csv").read_text().startswith("^a$,*,^k.*$,")
+
+
+def test_the_radius_suggested_from_a_sample_suits_the_whole_table(run):
+    rng = np.random.default_rng(2)
+    points = rng.normal(size=(40_000, 2)) + np.array([[0, 0], [15, 0], [0, 15]])[np.arange(40_000) % 3]
+    table = pl.DataFrame({"x": points[:, 0], "y": points[:, 1]})
+    run(f"cluster -o out.csv --eps {run('cluster --eps 99 --json', table)['suggested_eps']}", table)
+    assert ebbscan.scores.ari(np.arange(40_000) % 3, written()) > 0.95
+
+
 def test_a_row_with_a_gap_gets_no_score_when_nothing_is_encoded(run):
     run("outliers --scale none -o out.csv", pl.DataFrame({"x": [1, None, 2, 3, 50], "y": [1, 1, 2, 1, 2]}))
     assert np.isnan(written("outlier_score")).tolist() == [False, True, False, False, False]

@@ -178,3 +178,17 @@ def test_a_category_is_one_value_however_it_is_typed():
 
 def test_a_column_may_have_a_blank_name():
     assert TableEncoder().fit_transform(pl.DataFrame({"": [1.0, 2.0, 4.0], "b": [3.0, 1.0, 2.5]})).shape == (3, 2)
+
+
+def test_a_spreadsheets_day_numbers_are_dates():
+    table = pl.DataFrame(dict.fromkeys(["order_date", "wait_time"], (45301.0, 45310.5, 45333.0)))
+    values = TableEncoder().fit(table).read(table)
+    assert values.row(1) == (datetime(2024, 1, 19, 12), 45310.5)
+
+
+def test_a_category_of_many_values_does_not_outweigh_the_numbers():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"a": rng.normal(size=600), "b": rng.normal(size=600), "town": rng.integers(50, size=600)})
+    encoder = TableEncoder()
+    points = encoder.fit_transform(table.with_columns(town=pl.format("t{}", "town")))
+    assert pdist(points[:, encoder.is_category_]).max() < pdist(points[:, :1]).mean()

@@ -34,6 +34,7 @@ SAVED_AS = {
     "trailing separators": "name,x,y\na,1.5,2,\nb,-3,4000.25,\nc,5,6,\n",
     "units": CLEAN.replace("\na", "\n,(kg),[m/s2]\na"),
     "trailing separator in header": CLEAN.replace("y", "y,"),
+    "a separator ends every line": CLEAN.replace("\n", ",\n"),
     "total": CLEAN + "Total,3.5,4008.25\n",
     "inch mark": CLEAN.replace("b,", 'b 5",'),
     "line break in text": CLEAN.replace("b,", '"b\nb",'),
@@ -156,3 +157,27 @@ def test_a_markdown_fence_is_named(tmp_path):
 def test_a_row_of_bare_units_is_skipped(tmp_path):
     (tmp_path / "rows.csv").write_text("item,price,weight,count\n,$,kg,-\na,1.5,2,3\nb,2.5,3,4\n")
     assert read_table(tmp_path / "rows.csv").frame["price"].to_list() == ["1.5", "2.5"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"a":' + "[" * 900 + "]" * 900 + "}", "nested"),
+        ("".join(f'{{"k{key}":1}}\n' for key in range(MAX_COLUMNS + 1)), "columns"),
+    ],
+    ids=["deep", "a new key on each line"],
+)
+def test_json_that_would_take_minutes_is_refused(tmp_path, text, cause):
+    (tmp_path / "in").write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        read_table(tmp_path / "in")
+
+
+def test_brackets_in_json_text_are_not_nesting(tmp_path):
+    (tmp_path / "in").write_text('{"x": 1, "mood": "\\" :-[ {"}\n' * 200)
+    assert read_table(tmp_path / "in").frame.shape == (200, 2)
+
+
+def test_a_separator_that_ends_every_line_adds_no_column(tmp_path):
+    (tmp_path / "in").write_text(CLEAN.replace("\n", ",\n"))
+    assert read_table(tmp_path / "in").columns == ["name", "x", "y"]

@@ -68,3 +68,9 @@ def test_a_list_column_is_clustered_and_described_place_by_place():
     assert points.values.tolist() == [[0, 1], [2, 5]]
     (profile,) = summarize(table, points.spread(np.array([0, 0])), points.used)
     assert profile["centre"] == {"vector[0]": 1, "vector[1]": 3}
+
+
+def test_the_time_of_day_of_a_date_can_set_a_cluster_apart():
+    stamps = [f"2024-03-{day} {clock}" for day in range(10, 20) for clock in ("02:00", "14:00")]
+    night = summarize(pl.DataFrame({"at": stamps}), [0, 1] * 10)[0]
+    assert [finding["text"] for finding in night["distinctive"]] == ["at around 02:00"]

@@ -48,3 +48,17 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
         draft.write_text("half")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.xlsx"])
+def test_many_columns_keep_their_order_and_numbers_every_digit(tmp_path, name):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({f"c{at}": rng.random(3) for at in rng.permutation(50)})
+    write_table(Table(frame), tmp_path / name)
+    assert read_table(tmp_path / name).frame.equals(frame)
+
+
+def test_values_that_a_format_cannot_hold_get_a_message(tmp_path):
+    (tmp_path / "in").write_text('{"x": 1, "extra": {}}')
+    with pytest.raises(ValueError, match="cannot hold"):
+        write_table(read_table(tmp_path / "in"), tmp_path / "out.parquet")

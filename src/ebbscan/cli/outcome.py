@@ -12,6 +12,8 @@ from ebbscan.table.encoder import read_values
 from ebbscan.table.summary import summarize
 
 _OUTLIERS_SHOWN = 10
+_MANY_CLUSTERS = 50
+_ADVICE_CELLS, _ADVICE_ROWS, _PROBE_ROWS = 60_000, 5000, 300
 
 
 def summarize_fit(features: Features, job: Job, fitted: Fitted, output: str | None) -> Summary:
@@ -39,19 +41,38 @@ def _advise(features: Features, job: Job, fitted: Fitted, clusters: int) -> tupl
     if eps is None or not job.has_radius:
         if eps is not None and features.encoder:
             return [f"eps is in encoded units; to use it again, add --scale {features.encoder.scale}."], None
+        if job.method == "adaptive" and clusters > _MANY_CLUSTERS and job.min_samples is None:
+            size = float(f"{len(points) / _MANY_CLUSTERS:.1g}")
+            return [f"For fewer and larger clusters, set the smallest size, as in --min-samples {size:.0f}."], None
         return ([] if clusters else ["No group of rows is dense enough to be a cluster."]), None
     if clusters > 1:
         return [], None
     if len(points) < min_samples:
         return [f"Every row is noise: a cluster needs {min_samples} usable rows, so lower --min-samples."], None
 
-    from ebbscan.engine.radius import suggest_eps
-
     finding = f"At eps {eps:g} " + ("there is only one cluster" if clusters else "every row is noise")
-    suggested = float(f"{suggest_eps(points, min_samples, features.metric):.3g}")
+    suggested = float(f"{_rough_eps(points, min_samples, features.metric):.3g}")
     if suggested > 0 and suggested != eps and (clusters or suggested > eps):
         return [f"{finding}; try --eps {suggested:g}."], suggested
     return [f"{finding}; try a {'smaller' if clusters else 'larger'} --eps."], None
+
+
+def _rough_eps(points: np.ndarray, min_samples: int, metric: str) -> float:
+    """The automatic radius, from a sample of a large table: advice must not take longer than the fit it is about."""
+    from ebbscan.engine.neighbours import nearest
+    from ebbscan.engine.radius import suggest_eps
+
+    size = max(_ADVICE_ROWS, _ADVICE_CELLS // points.shape[1])
+    if len(points) <= size:
+        return suggest_eps(points, min_samples, metric)
+    sample = points[np.random.default_rng(0).choice(len(points), size, replace=False)]
+    fewer = max(min(min_samples, 5), round(min_samples * size / len(points)))
+    full, sampled = (
+        nearest(rows, k, metric, queries=sample[:_PROBE_ROWS], last=1).distances.mean()
+        for rows, k in [(points, min_samples), (sample, fewer)]
+    )
+    # All the rows lie closer together than the sample. Shrinking by as much would leave more chance gaps to split at.
+    return suggest_eps(sample, fewer, metric) * (float(np.sqrt(full / sampled)) if full and sampled else 1.0)
 
 
 def denoised_columns(features: Features, model: Any) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """Which columns say something about how alike two rows are, and why the others are set aside."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from ebbscan.table.columns import Column, recognise
+from ebbscan.table.dates import SPREADSHEET_DAYS
 from ebbscan.table.names import find_column, words_of
+from ebbscan.table.placement import as_floats
 from ebbscan.table.points import TIME_NAME
 from ebbscan.table.table import Table
 
@@ -21,6 +24,7 @@ _ID_NAME = re.compile(
 _ANSWER_NAME = re.compile(r"class|label|target|(?:ground )?truth|true (?:class|label|cluster)")
 _RESULT_NAME = re.compile(r"cluster|outlier score")
 _AXIS_NAME = re.compile(r"[xyzt]\d*|(?:.* )?(?:year|age|day|week|month|hour|time|timestamp)")
+_DATE_NAME = re.compile(r"(?:.* )?(?:date|datetime|timestamp)")
 _FEW_VALUES = 12
 _CONSTANT = "the same in every row"
 
@@ -46,6 +50,7 @@ def choose_columns(
     set_aside = {find_column(name, table.columns): "as asked" for name in ignore}
     used: list[Column] = []
     constants: list[Column] = []
+    patterns: dict[bytes, str] = {}
     for name in [name for name in named or table.columns if name not in set_aside]:
         column = recognise(table, name, date_format)
         if column is None or not column.read(table).count():
@@ -54,8 +59,8 @@ def choose_columns(
                 raise ValueError(f"Column {name!r} cannot be used ({set_aside[name]}); choose other columns.")
             continue
         if not named:
-            column = _reread_whole_numbers(table, column)
-        objection = None if named else _objection(table, column) or _repeats(table, column, used)
+            column = _reread_numbers(table, column)
+        objection = None if named else _objection(table, column) or _repeats(table, column, patterns)
         if objection and not (is_start and column.kind == "category" and objection == _CONSTANT):
             set_aside[name] = objection
             constants += [column] if objection == _CONSTANT else []
@@ -68,14 +73,16 @@ def choose_columns(
     return Choice(used, set_aside)
 
 
-def _reread_whole_numbers(table: Table, column: Column) -> Column:
-    """Whole numbers may be Unix times, or codes that have no order or distance."""
+def _reread_numbers(table: Table, column: Column) -> Column:
+    """Numbers may be a spreadsheet's days, Unix times, or codes that have no order or distance."""
     if column.kind != "number":
         return column
     values, cells = column.read(table), table.frame.get_column(column.name)
+    name = words_of(column.name)
+    if _DATE_NAME.fullmatch(name) and cells.cast(pl.String).str.contains(r"^[2-6]\d{4}(?:\.\d+)?$").all():
+        return replace(column, kind="date", date_formats=(SPREADSHEET_DAYS,))
     if not _is_whole(values.head(1000)):
         return column
-    name = words_of(column.name)
     if TIME_NAME.fullmatch(name) and cells.cast(pl.String).str.contains(r"^1\d{9}$").all():
         return replace(column, kind="date", date_formats=("%s",))
     is_padded = cells.dtype == pl.String and cells.str.contains(r"^0\d\d+$").any()
@@ -90,7 +97,7 @@ def _is_whole(values: pl.Series) -> bool:
 
 def _objection(table: Table, column: Column) -> str | None:
     values, name = column.read(table), words_of(column.name)
-    if _RESULT_NAME.fullmatch(name) or (name == "reason" and "outlier_score" in table.columns):
+    if _RESULT_NAME.fullmatch(name) or (name.endswith("reason") and name == _reason_name(table)):
         return "the result of an earlier run"
     if column.kind == "vector":
         return None
@@ -103,6 +110,13 @@ def _objection(table: Table, column: Column) -> str | None:
     if objection is None and _ANSWER_NAME.fullmatch(name) and table.frame.width > 1:
         return "named like an answer to compare the result with"
     return objection
+
+
+def _reason_name(table: Table) -> str | None:
+    """The column in which `ebbscan outliers` gave its reasons, if the table is its output."""
+    if "outlier_score" not in table.frame:
+        return None
+    return "outlier reason" if "outlier_reason" in table.frame else "reason"
 
 
 def _objection_to_numbers(values: pl.Series, name: str) -> str | None:
@@ -132,20 +146,14 @@ def _objection_to_words(values: pl.Series, name: str) -> str | None:
     return None
 
 
-def _repeats(table: Table, column: Column, earlier: list[Column]) -> str | None:
-    """A category or date that only respells another would count twice."""
-    if column.kind == "date":
-        twins = (other for other in earlier if other.kind == "date" and other.read(table).equals(column.read(table)))
-        return next((f"it repeats {twin.name!r}" for twin in twins), None)
-    if column.kind != "category":
-        return None
+def _repeats(table: Table, column: Column, patterns: dict[bytes, str]) -> str | None:
+    """A category or date that only respells another would count twice. `patterns` collects those seen."""
     values = column.read(table)
-    distinct = values.n_unique()
-    if distinct < 3 or len(values) < 10 * distinct:
+    if column.kind == "category" and 3 <= values.n_unique() <= len(values) / 10:
+        # The row on which each value first appears does not depend on its spelling.
+        values = values.to_frame("value").with_row_index().select(pl.col("index").first().over("value")).to_series()
+    elif column.kind != "date":
         return None
-    for other in earlier:
-        if other.kind == "category":
-            pairs = pl.DataFrame([values, other.read(table)])
-            if pairs.head(2000).n_unique() <= distinct == pairs.n_unique() == pairs[other.name].n_unique():
-                return f"it repeats {other.name!r}"
-    return None
+    pattern = hashlib.blake2b(as_floats(values).tobytes()).digest()
+    first = patterns.setdefault(pattern, column.name)
+    return None if first == column.name else f"it repeats {first!r}"

@@ -9,6 +9,9 @@ from ebbscan.table.numbers import find_gaps
 
 DateFormat = str | Sequence[str] | None
 
+SPREADSHEET_DAYS = "days since 1899-12-30"  # in the place of a pattern
+
+_DAYS_BEFORE_1970 = 25_569
 _MOST_SPELLINGS = 24
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -108,6 +111,9 @@ def _as_utc(dates: pl.Series) -> pl.Series:
 
 
 def _apply(text: pl.Series, spelling: str) -> pl.Series:
+    if spelling == SPREADSHEET_DAYS:
+        seconds = ((text.cast(pl.Float64, strict=False) - _DAYS_BEFORE_1970) * 86_400).round()
+        return (seconds * 1e6).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
     try:
         dates = _as_utc(text.str.to_datetime(spelling, time_unit="us", strict=False))
     except pl.exceptions.PolarsError as error:

@@ -31,6 +31,8 @@ def read_delimited(text: str, separator: str | None, header_row: int | None) -> 
     if frame is None:
         records = split_rows(text, layout.separator, strict=True)
         frame = frame_from_rows((record for record in records if record[0] > layout.lines_before_data), layout)
+    if frame.width > 1 and layout.names[-1] == f"column_{frame.width}" and not frame.to_series(-1).count():
+        frame.drop_in_place(layout.names[-1])  # every line ends with a separator
     table = Table(frame, layout.separator, notes=list(layout.notes))
     drop_non_data(table)
     return table

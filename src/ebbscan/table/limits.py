@@ -3,6 +3,7 @@
 import polars as pl
 
 MAX_COLUMNS = 20_000
+MAX_DEPTH = 50  # of JSON values
 MAX_CELL_CHARACTERS = 131_072  # also the limit of the standard csv module
 
 

@@ -25,12 +25,12 @@ def unique_names(header: Iterable[str]) -> list[str]:
     given = [name.strip() for name in header]
     reserved = set(given)
     names: dict[str, None] = {}
+    repeats: dict[str, int] = {}
     for position, name in enumerate(given, start=1):
         stem = candidate = name or f"column_{position}"
-        repeat = 1
         while candidate in names or (candidate != name and candidate in reserved):
-            repeat += 1
-            candidate = f"{stem}_{repeat}"
+            repeats[stem] = repeats.get(stem, 1) + 1
+            candidate = f"{stem}_{repeats[stem]}"
         names[candidate] = None
     return list(names)
 

@@ -25,7 +25,7 @@ from ebbscan.table.table import Table
 _FAST_WIDTH = 20  # the engine's tree prunes well up to this many columns
 _FEWEST_PER_CATEGORY, _MOST_PER_CATEGORY = 4, 8
 _MOST_ONE_HOT = 64  # with range scaling
-_MANY_CATEGORIES, _LEAST_WEIGHT = 5, 0.35
+_MANY_CATEGORIES, _MANY_VALUES, _LEAST_WEIGHT = 5, 30, 0.35
 _VECTOR_WEIGHT = 4  # a list of numbers counts as much as this many number columns
 
 Plan = tuple[list[Placement], str]
@@ -38,10 +38,11 @@ def plan_columns(table: Table, columns: list[Column], is_range: bool, timeline: 
     plans |= {column.name: by_kind[column.kind](column) for column in columns if column.kind in by_kind}
     room = _FAST_WIDTH - sum(part.width for parts, _ in plans.values() for part in parts)
     categories = [column for column in columns if column.kind == "category"]
-    # At full weight, each combination of many categories is a cluster of its own, whatever the numbers say.
-    is_crowded = len(categories) >= _MANY_CATEGORIES and sum(column.kind == "number" for column in columns) > 1
-    weight = max(_LEAST_WEIGHT, 3 / len(categories)) if is_crowded and not is_range else 1.0
+    # At full weight, each of many values or combinations is a cluster of its own, whatever the numbers say.
+    may_yield = not is_range and sum(column.kind == "number" for column in columns) > 1
+    shared = max(_LEAST_WEIGHT, 3 / len(categories)) if len(categories) >= _MANY_CATEGORIES else 1.0
     for name, (part, note) in planner.categories(categories, room).items():
+        weight = (_LEAST_WEIGHT if len(part.levels) > _MANY_VALUES else shared) if may_yield else 1.0
         weighted = replace(part, places=weight * part.places, reach=weight * part.reach)
         plans[name] = [weighted], note + f", at weight {weight:.2g}" * (weight < 1)
     for column in columns:

@@ -9,7 +9,7 @@ from ebbscan.table.numbers import is_gap
 from ebbscan.table.table import Table
 
 _UNIT = re.compile(r"\s*(\(\D*\d?\)|\[\D*\d?\]|[$€£¥%]|°[CF]?|[mck]m|[mk]g|k?m/[sh]|k?Hz|[hk]Pa|kWh?)\s*")
-_TOTAL = re.compile(r"\s*(grand total|totals?|sum)\s*:?\s*", re.IGNORECASE)
+_TOTAL = re.compile(r"\s*(grand total|totals?|sum)\s*+:?\s*", re.IGNORECASE)
 
 
 def drop_non_data(table: Table) -> None:

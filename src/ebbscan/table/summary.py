@@ -76,7 +76,9 @@ def summarize(
             traits[cells.name] = replace(trait, strangeness=strangeness)  # keeps one such array, not one per column
         if geo:
             strangeness = _move_to_globe(values, groups, traits)
-    profiles = _assemble(ids, groups, values, traits, strangeness)
+        clocks = {cells.name: trait_of(cells.dt.time(), groups) for cells in values if cells.dtype == pl.Datetime}
+    distinctions = _distinctions([*traits.items(), *clocks.items()], groups.count)
+    profiles = _assemble(ids, groups, values, traits, strangeness, distinctions)
     if geo:
         for profile, radius in zip(profiles, groups.greatest(strangeness).tolist(), strict=False):
             profile["radius_metres"] = radius
@@ -115,7 +117,12 @@ def _move_to_globe(values: pl.DataFrame, groups: Groups, traits: dict[str, Trait
 
 
 def _assemble(
-    ids: np.ndarray, groups: Groups, values: pl.DataFrame, traits: dict[str, Trait], strangeness: np.ndarray
+    ids: np.ndarray,
+    groups: Groups,
+    values: pl.DataFrame,
+    traits: dict[str, Trait],
+    strangeness: np.ndarray,
+    distinctions: list[list[Distinction]],
 ) -> list[Profile]:
     strangeness = np.nan_to_num(strangeness, nan=np.inf)
     is_nearest = strangeness == groups.least(strangeness)[groups.of_row]
@@ -124,7 +131,6 @@ def _assemble(
     centres = _by_cluster({name: trait.centre[: len(ids)] for name, trait in traits.items()})
     extents = _by_cluster({name: trait.extent[: len(ids)] for name, trait in traits.items()})
     rows = _by_cluster({cells.name: as_plain(cells) for cells in values[nearest]})
-    distinctions = _distinctions(traits, groups.count)
     return [
         {
             "cluster": cluster,
@@ -142,13 +148,14 @@ def _by_cluster(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _distinctions(traits: dict[str, Trait], count: int) -> list[list[Distinction]]:
-    contrasts = np.nan_to_num(np.column_stack([trait.contrast[:count] for trait in traits.values()]))
+def _distinctions(traits: list[tuple[str, Trait]], count: int) -> list[list[Distinction]]:
+    """A date has two traits: its place in time and its time of day."""
+    contrasts = np.nan_to_num(np.column_stack([trait.contrast[:count] for _, trait in traits]))
     ranked = np.argsort(-contrasts, axis=1, kind="stable")[:, :_DISTINCTIONS]
     ranked[np.take_along_axis(contrasts, ranked, axis=1) < _LEAST_CONTRAST] = -1
-    found, names = np.full(ranked.shape, None), list(traits)
+    found = np.full(ranked.shape, None)
     for column in np.unique(ranked[ranked >= 0]):
         clusters, ranks = np.nonzero(ranked == column)
-        name = names[column]
-        found[clusters, ranks] = [{"column": name, "text": f"{name} {text}"} for text in traits[name].phrases(clusters)]
+        name, trait = traits[column]
+        found[clusters, ranks] = [{"column": name, "text": f"{name} {text}"} for text in trait.phrases(clusters)]
     return [[finding for finding in row if finding] for row in found.tolist()]

@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from ebbscan.table.decimals import choose_decimal_marks
-from ebbscan.table.names import find_column
+from ebbscan.table.names import find_column, unique_names
 from ebbscan.table.numbers import NumberColumn, read_numbers
 
 
@@ -33,6 +33,17 @@ class Table:
     decimal: str | None = None
     skipped_rows: int = 0
     notes: list[str] = field(default_factory=list)
+    own_names: dict[str, str] = field(default_factory=dict, repr=False)  # of columns renamed here, for writing
+
+    def __post_init__(self) -> None:
+        # Polars takes a name such as ^a$ for a pattern, even inside its own methods. Users need not type the _.
+        names = self.frame.columns
+        safe = [f"{name}_" if name.startswith("^") and name.endswith("$") else name for name in names]
+        if safe != names:
+            safe = unique_names(safe)
+            self.own_names = {new: old for new, old in zip(safe, names, strict=True) if new != old}
+            self.frame = self.frame.clone()
+            self.frame.columns = safe
 
     def __len__(self) -> int:
         return self.frame.height

@@ -101,7 +101,7 @@ def _of_times(values: pl.Series, groups: Groups) -> Trait:
         return "around " + show(centre[chosen], values)
 
     # Only times that gather somewhere set a cluster apart, however lopsided the other rows are.
-    contrast = np.hypot(x - other_x, y - other_y) * np.hypot(x, y)
+    contrast = np.hypot(x - other_x, y - other_y) * np.hypot(x, y) * np.sqrt(2)
     strangeness = np.nan_to_num((offsets * (2 * np.pi / DAY)) ** 2, nan=4.0)
     return Trait(as_plain(centre), _pairs(low, high), contrast, strangeness, phrases)
 

@@ -9,7 +9,7 @@ from ebbscan.table.limits import check_width
 from ebbscan.table.names import unique_names
 from ebbscan.table.table import Table
 
-_ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*?)\s*$""", re.IGNORECASE | re.MULTILINE)
+_ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*([^\r\n]*)""", re.IGNORECASE | re.MULTILINE)
 
 
 def read_arff(text: str) -> Table:
@@ -17,7 +17,7 @@ def read_arff(text: str) -> Table:
     check_width(len(declared))
     try:
         content = arff.loads(_ATTRIBUTE.sub(_declare_as_text, text))
-    except arff.ArffException as error:
+    except (arff.ArffException, ValueError) as error:
         raise ValueError(f"The file is not valid ARFF; correct this: {error}") from error
     names = unique_names(name for name, _ in content["attributes"])
     frame = pl.DataFrame(content["data"], schema=dict.fromkeys(names, pl.String), orient="row", strict=False)
@@ -30,4 +30,4 @@ def _declare_as_text(attribute: re.Match[str]) -> str:
     A nominal attribute keeps its list, whose first value is what a sparse row leaves out.
     """
     name, kind = attribute.groups()
-    return f"@attribute {name} {kind if kind.startswith('{') else 'STRING'}"
+    return f"@attribute {name} {kind.rstrip() if kind.startswith('{') else 'STRING'}"

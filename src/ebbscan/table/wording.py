@@ -23,7 +23,8 @@ def show(values: pl.Series, column: pl.Series, *, is_average: bool = False) -> p
     distinct = sample.unique().sort()
     spread = distinct[len(distinct) * 3 // 4] - distinct[len(distinct) // 4] if len(distinct) else 0
     decimals = max(0, (2 if is_average else 3) - math.floor(math.log10(spread))) if 0 < spread < math.inf else 6
-    text = ((values.round(decimals) if decimals < 15 else values.round_sig_figs(4)) + 0.0).cast(pl.String)
+    rounded = values.round(decimals) if decimals < 15 else values.round_sig_figs(4)
+    text = rounded.set((rounded == 0).fill_null(False), 0.0).cast(pl.String)  # never -0.0
     return text.str.strip_suffix(".0") if not decimals or (sample == sample.floor()).all() else text
 
 

@@ -33,9 +33,9 @@ def _read_sheet(book: fastexcel.ExcelReader, sheet: str | None, header_row: int 
     if start.data >= len(rows):
         return Table(pl.DataFrame())
     frame = book.load_sheet(name, header_row=None, skip_rows=start.data, schema_sample_rows=None).to_polars()
-    frame = _restore_digits(frame, book, name, start.data)
+    frame = pl.DataFrame([_restore_integers(cells) for cells in _restore_digits(frame, book, name, start.data)])
     frame.columns = unique_names([""] * frame.width if start.header is None else rows[start.header])
-    table = Table(pl.DataFrame([_restore_integers(cells) for cells in frame]))
+    table = Table(frame)
     if sheet is None and len(book.sheet_names) > 1:
         table.notes.append(f"Read sheet {name!r} of {list_names(book.sheet_names)} (see --sheet).")
     if header_row is None:
@@ -80,19 +80,28 @@ def _restore_integers(cells: pl.Series) -> pl.Series:
     return cells
 
 
+class _Exact(float):
+    """The writer formats numbers to 16 digits, and some need 17 to be read back the same."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(self)
+
+
 def write_workbook(frame: pl.DataFrame, path: Path) -> None:
     if frame.height > _MAX_ROWS or frame.width > _MAX_COLUMNS:
         raise ValueError(
             f"A sheet holds {_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns, and the table has {frame.height:,} "
             f"and {frame.width:,}; write .csv or .parquet instead."
         )
-    frame = pl.DataFrame([_fit_for_excel(cells) for cells in frame])
+    names = frame.columns
+    frame = pl.DataFrame([_fit_for_excel(cells.alias(repr(cells.name))) for cells in frame])
     options = {"constant_memory": True, "nan_inf_to_errors": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
     book = xlsxwriter.Workbook(path, options)
     sheet = book.add_worksheet()
     # Left to itself the library turns some text into formulas and links.
     sheet.add_write_handler(str, lambda target, *cell: target.write_string(*cell))
-    sheet.write_row(0, 0, frame.columns)
+    sheet.add_write_handler(float, lambda target, row, at, number, *_: target.write_number(row, at, _Exact(number)))
+    sheet.write_row(0, 0, names)
     for number, row in enumerate(frame.iter_rows(), start=1):
         sheet.write_row(number, 0, row)
     try:
@@ -105,7 +114,7 @@ def _fit_for_excel(cells: pl.Series) -> pl.Series:
     """Turn into text what a cell of its own type would round or refuse."""
     if cells.dtype == pl.String and (cells.str.len_chars() > _MAX_CHARACTERS).any():
         raise ValueError(
-            f"Column {cells.name!r} has text longer than a sheet's {_MAX_CHARACTERS:,} characters; "
+            f"Column {cells.name} has text longer than a sheet's {_MAX_CHARACTERS:,} characters; "
             "write .csv or .parquet instead."
         )
     is_long = cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= _EXACT_BELOW).any()

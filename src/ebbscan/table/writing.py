@@ -33,15 +33,20 @@ def write_table(
     columns = list(table.frame)
     if not is_text and table.separator is not None:
         columns = [_typed(cells) if table.decimal_marks[cells.name] == "." else cells for cells in columns]
-    if is_text or extension == ".xlsx":
-        columns = [flat_cells(cells) for cells in columns]
-    frame = pl.DataFrame(columns + [pl.Series(name, values) for name, values in added.items()])
+    if extension != ".parquet":
+        is_grid = is_text or extension == ".xlsx"
+        columns = [flat_cells(cells) if is_grid or cells.dtype == pl.Binary else cells for cells in columns]
+    named = {table.own_names.get(cells.name, cells.name): cells for cells in columns}
+    frame = pl.DataFrame(named | {name: pl.Series(values) for name, values in added.items()})
     if os.fspath(path) == STANDARD_STREAM:
         _stream_text(frame, ",", sys.stdout.buffer.write)
         sys.stdout.buffer.flush()
         return
     with replacing(Path(path)) as draft:
-        _write_file(frame, draft, extension)
+        try:
+            _write_file(frame, draft, extension)
+        except pl.exceptions.InvalidOperationError as error:
+            raise ValueError(f"The table has values that {extension} cannot hold ({error}); write .csv.") from error
 
 
 def check_destination(path: str, source: str) -> None:
@@ -110,7 +115,7 @@ def _write_file(frame: pl.DataFrame, path: Path, extension: str) -> None:
             if extension == ".parquet":
                 frame.write_parquet(file)
             elif extension in (".jsonl", ".ndjson"):
-                pl.DataFrame([flat_cells(c) if c.dtype == pl.Binary else c for c in frame]).write_ndjson(file)
+                frame.write_ndjson(file)
             else:
                 frame.write_csv(file, separator=separator)
 
