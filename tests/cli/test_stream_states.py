@@ -11,6 +11,7 @@ import pytest
 from stream_samples import drifting_table, grouping
 from tampering import tamper
 
+from ebbscan.checkpoint import load_with_extras, save_with_extras
 from ebbscan.checkpoint.archive import read_archive
 
 FORMAT_1 = Path(__file__).with_name("format-1.npz")
@@ -85,6 +86,13 @@ def test_an_altered_state_is_refused_or_works(run):
                 run("stream in.csv --outliers -o out.csv")
         except Exception as error:
             raise AssertionError(change) from error
+
+
+def test_a_state_with_an_impossible_clock_is_refused(refusal):
+    model, extras = load_with_extras(FORMAT_1)
+    extras["command"]["newest"] = 1e300
+    save_with_extras(model, extras, "s")
+    assert "damaged" in refusal("labels")
 
 
 def test_a_log_is_told_in_its_own_words(run):

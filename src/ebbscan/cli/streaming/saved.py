@@ -49,6 +49,9 @@ def check_saved(saved: Any) -> None:
     for name, shape in _COMMAND.items():
         if not _fits(saved[name], shape):
             raise ValueError(f"its {name!r} is not as ebbscan writes it")
+    has_dates = saved["recipe"]["is_dated"] or saved["recipe"]["read_dates"]
+    if has_dates and saved["newest"] not in (None, -np.inf) and not abs(saved["newest"]) < _COUNT.stop:
+        raise ValueError("its latest time is no date")
 
 
 def _fits(value: Any, shape: Any) -> bool:
