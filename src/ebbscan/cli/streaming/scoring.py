@@ -51,7 +51,8 @@ class Comparison:
     """The rows that others are judged against."""
 
     def __init__(self, recipe: Recipe, sample: Sample) -> None:
-        self.recipe, self.table, self.reference = recipe, sample.table(recipe), choose_reference(sample.points)
+        self.recipe, self.table = recipe, sample.table(recipe)
+        self.reference = choose_reference(sample.points, scaled=recipe.encoder.is_category_ if recipe.encoder else None)
 
     def scores(self, sample: Sample) -> np.ndarray:
         return judge(self.reference, sample.points).shares.sum(axis=1)
