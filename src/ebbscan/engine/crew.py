@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .interrupts import uninterrupted
 from .loops import NEXT, STOP
 from .progress import report
 
@@ -56,7 +57,8 @@ class Crew:
                 ticket[STOP] = 0
                 work()
                 ticket[NEXT], ticket[STOP] = 0, items
-            workers = [self._pool.submit(work) for _ in range(min(self.size, items))]
+            with uninterrupted():  # an interrupt while a thread starts breaks the pool's locks
+                workers = [self._pool.submit(work) for _ in range(min(self.size, items))]
             while wait(workers, timeout=0.1).not_done:
                 report(phase, max(0.0, min(1.0, (int(ticket[NEXT]) - batch * self.size) / items)))
             for worker in workers:

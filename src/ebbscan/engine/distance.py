@@ -19,6 +19,7 @@ from .lanes import LANES, Vectors
 from .machine import I64, call_llvm, data_of
 
 EUCLIDEAN, MANHATTAN, CHEBYSHEV = range(3)
+LOOK_EVERY = 32  # columns
 
 
 class Radius(NamedTuple):
@@ -58,8 +59,13 @@ def _box_gap(vectors: Vectors, lows: Any, highs: Any, low: Any, high: Any) -> An
     return vectors.larger(apart, vectors.type(None))
 
 
-def _distances(context: Any, builder: Any, signature: Any, args: Any, norm: Any, last: int, gap_of: Any) -> Any:
-    """Emit the reduced distances for the arguments (_, blocks..., as many query blocks..., lane), up to `last`."""
+def _distances(
+    context: Any, builder: Any, signature: Any, args: Any, norm: Any, last: int, gap_of: Any, limit: Any = None
+) -> Any:
+    """Emit the reduced distances for the arguments (_, blocks..., as many query blocks..., lane), up to `last`.
+
+    Given a `limit`, wide rows are read only until every lane is past it.
+    """
     vectors, lane = Vectors(builder, ir.DoubleType()), args[last]
     blocks = [data_of(context, builder, signature, args, position) for position in range(1, last)]
     targets, queries = blocks[: len(blocks) // 2], blocks[len(blocks) // 2 :]
@@ -75,7 +81,14 @@ def _distances(context: Any, builder: Any, signature: Any, args: Any, norm: Any,
     def accumulate(term_of: Callable[[Any], Any], combine: Callable[[Any, Any], Any]) -> None:
         builder.store(term_of(gap_on(I64(0))), distances)
         with cgutils.for_range(builder, columns, start=I64(1)) as loop:
-            builder.store(combine(builder.load(distances), term_of(gap_on(loop.index))), distances)
+            so_far = combine(builder.load(distances), term_of(gap_on(loop.index)))
+            builder.store(so_far, distances)
+            if limit is not None:
+                is_due = builder.icmp_signed("==", builder.urem(loop.index, I64(LOOK_EVERY)), I64(0))
+                with builder.if_then(is_due, likely=False):
+                    near = vectors.mask("<=", so_far, vectors.splat(limit))
+                    with builder.if_then(builder.icmp_signed("==", near, I64(0))):
+                        loop.do_break()
 
     def add_or_keep_larger(distance: Any, term: Any) -> Any:
         is_chebyshev = builder.icmp_signed("==", norm, I64(CHEBYSHEV))
@@ -92,7 +105,7 @@ def _distances(context: Any, builder: Any, signature: Any, args: Any, norm: Any,
 def _near_mask(gap_of: Callable[..., Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vectors, (limit, norm) = Vectors(builder, ir.DoubleType()), cgutils.unpack_tuple(builder, args[0], 2)
-        distances = _distances(context, builder, signature, args, norm, len(args) - 1, gap_of)
+        distances = _distances(context, builder, signature, args, norm, len(args) - 1, gap_of, limit)
         return vectors.mask("<=", distances, vectors.splat(limit))
 
     return emit

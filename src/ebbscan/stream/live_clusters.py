@@ -9,6 +9,7 @@ import numpy as np
 
 from ..engine.arrays import Floats, Ints, Slab
 from ..engine.crew import Crew
+from ..engine.interrupts import uninterrupted
 from ..engine.lanes import LANES
 from ..engine.live.build import build_live
 from ..engine.live.components import oldest_row, rename
@@ -16,7 +17,6 @@ from ..engine.live.labels import calm, label_points, label_rows, stirred_rows
 from ..engine.live.state import Live
 from ..engine.live.step import GAVE_UP, step
 from ..engine.space import Space
-from .interrupts import uninterrupted
 from .ledger import NO_ROWS, SMALLEST_ROOM, Batch, Ledger
 from .lineage import Event, pair_clusters, pair_labellings
 

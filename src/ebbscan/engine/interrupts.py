@@ -1,4 +1,4 @@
-"""Holds Ctrl-C back for the moment in which a model is half changed."""
+"""Holds Ctrl-C back for a moment in which something is half changed."""
 
 import _signal  # type: ignore[import-not-found]  # `signal` wraps it in enums that cost more than a one-row update
 from typing import Any
