@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..batch.published import PublishedMethod
 from .incremental import IncrementalDBSCAN
-from .interrupts import uninterrupted
+from ..engine.interrupts import uninterrupted
 
 
 class Growing(NamedTuple):
