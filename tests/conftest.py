@@ -1,4 +1,9 @@
+import signal
+
 from hypothesis import HealthCheck, Phase, settings
+
+# A background job starts with Ctrl-C ignored, and its child processes would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..batch.published import PublishedMethod
-from .incremental import IncrementalDBSCAN
 from ..engine.interrupts import uninterrupted
+from .incremental import IncrementalDBSCAN
 
 
 class Growing(NamedTuple):
