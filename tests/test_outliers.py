@@ -67,3 +67,8 @@ def test_scores_are_finite_on_degenerate_tables(X):
     ranker = OutlierRanker().fit(X)
     assert np.isfinite(ranker.scores_).all()
     assert np.isfinite(ranker.outlier_score(np.full((1, np.shape(X)[1]), -1e308))).all()
+
+
+def test_an_outlier_is_compared_with_ordinary_rows_not_with_other_outliers():
+    X = np.r_[R(0).normal(size=(500, 2)), [[0, 20], [0, 30], [0, 40]]]
+    assert OutlierRanker().fit(X).similar_rows(X[500:]).max() < 500

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .engine.arrays import Floats, Ints
-from .engine.strangeness import REFERENCE_ROWS, Reference, Verdict, choose_reference, judge
+from .engine.strangeness import REFERENCE_ROWS, Verdict, as_reference, choose_reference, fence_of, judge
 from .validation import as_rows, threads_for, unchanged_on_error
 
 
@@ -53,8 +53,7 @@ class OutlierRanker(OutlierMixin, BaseEstimator):
             rows, threads = as_rows(self, X, reset=True), threads_for(self.n_jobs)
             self._reference = choose_reference(rows, threads, scaled)
             self.scores_ = judge(self._reference, rows, threads).shares.sum(axis=1)
-            lower, upper = np.quantile(self.scores_, [0.25, 0.75])
-            self.threshold_ = float(upper + 1.5 * (upper - lower))
+            self.threshold_ = fence_of(self.scores_)
         return self
 
     def outlier_score(self, X: ArrayLike) -> Floats:
@@ -66,7 +65,7 @@ class OutlierRanker(OutlierMixin, BaseEstimator):
         return self._judge(X).shares
 
     def similar_rows(self, X: ArrayLike) -> Ints:
-        """For each row, the indices of up to eight fitted rows that it was compared with, nearest first."""
+        """For each row, the indices of up to eight ordinary fitted rows that it was compared with, nearest first."""
         similar = self._judge(X).similar
         return self._reference.rows[similar]
 
@@ -96,7 +95,8 @@ class OutlierRanker(OutlierMixin, BaseEstimator):
     def _export(self) -> dict[str, Any]:
         if "scores_" not in self.__dict__:
             return {}
-        return {**self._reference._asdict(), "scores": self.scores_, "threshold": self.threshold_}
+        reference = {name: getattr(self._reference, name) for name in ("centres", "spreads", "points", "rows")}
+        return reference | {"scores": self.scores_, "threshold": self.threshold_}
 
     def _restore(self, state: dict[str, Any]) -> None:
         if not state:
@@ -106,5 +106,5 @@ class OutlierRanker(OutlierMixin, BaseEstimator):
         fits = points.shape == (len(rows), len(centres)) and centres.shape == spreads.shape == points.shape[1:]
         if not (fits and 0 < len(rows) <= REFERENCE_ROWS and (spreads > 0).all()):
             raise ValueError("the saved reference rows do not fit their columns")
-        self._reference = Reference(centres, spreads, points, rows)
+        self._reference = as_reference(centres, spreads, points, rows)
         self.scores_, self.threshold_ = state["scores"], float(state["threshold"])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Floats, Indices, Ints, Singles, frozen
+from .arrays import Flags, Floats, Indices, Ints, Singles, frozen
 from .crew import Crew
 from .jit import kernel
 from .progress import report
@@ -28,6 +28,21 @@ class Reference(NamedTuple):
     spreads: Floats
     points: Floats
     rows: Ints  # where the sample came from
+    is_ordinary: Flags  # follows from the points
+
+
+def as_reference(centres: Floats, spreads: Floats, points: Floats, rows: Ints) -> Reference:
+    reference = Reference(centres, spreads, points, rows, np.ones(len(rows), np.bool_))
+    verdict = _empty_verdict(points.shape, len(points))
+    _judge_compressed(reference, points.copy(), verdict)
+    scores = verdict.shares.sum(axis=1)
+    return reference._replace(is_ordinary=scores <= fence_of(scores))
+
+
+def fence_of(scores: Floats) -> float:
+    """Tukey's: the upper quartile plus 1.5 times the interquartile range."""
+    lower, upper = np.quantile(scores, [0.25, 0.75])
+    return float(upper + 1.5 * (upper - lower))
 
 
 def choose_reference(table: NDArray[Any], threads: int | None = None, scaled: ArrayLike | None = None) -> Reference:
@@ -59,7 +74,7 @@ def choose_reference(table: NDArray[Any], threads: int | None = None, scaled: Ar
         along += slant * _compress(rows[:, column], centres[column], spreads[column])
     size = min(len(rows), REFERENCE_ROWS)
     sample = np.argsort(along)[(2 * np.arange(size) + 1) * len(rows) // (2 * size)]
-    return Reference(centres, spreads, _compress(rows[sample], centres, spreads), sample)
+    return as_reference(centres, spreads, _compress(rows[sample], centres, spreads), sample)
 
 
 def _compress(values: Floats, centres: Any, spreads: Any) -> Floats:
@@ -70,7 +85,7 @@ def _compress(values: Floats, centres: Any, spreads: Any) -> Floats:
 
 class Verdict(NamedTuple):
     shares: Floats  # (rows, columns): they add up to the score
-    similar: Indices  # (rows, up to SIMILAR_ROWS): the nearest references outside the row's own clump
+    similar: Indices  # (rows, up to SIMILAR_ROWS): the nearest ordinary references outside the row's own clump
 
 
 def judge(reference: Reference, table: NDArray[Any], threads: int | None = None) -> Verdict:
@@ -78,21 +93,27 @@ def judge(reference: Reference, table: NDArray[Any], threads: int | None = None)
     check_finite(rows)
     if rows.shape[1] != reference.points.shape[1]:
         raise ValueError(f"The model has {reference.points.shape[1]} columns, but the rows have {rows.shape[1]}.")
-    points, columns = frozen(reference.points), np.ascontiguousarray(reference.points.T, np.float32)
-    verdict = Verdict(np.empty(rows.shape), np.empty((len(rows), max(1, min(SIMILAR_ROWS, size // 2))), np.int32))
+    verdict = _empty_verdict(rows.shape, size)
 
     def judge_chunk(start: int) -> None:
         chunk = slice(start, start + CHUNK)
         compressed = _compress(rows[chunk], reference.centres, reference.spreads)
-        distances = np.empty((len(compressed), size), np.float32)
-        _rank_keys(compressed, columns, distances, distances.view(np.int32))
-        distances.view(np.int32).sort(axis=1)
-        _apportion(
-            compressed, points, distances, distances.view(np.int32), verdict.shares[chunk], verdict.similar[chunk]
-        )
+        _judge_compressed(reference, compressed, Verdict(verdict.shares[chunk], verdict.similar[chunk]))
 
     _in_chunks(judge_chunk, len(rows), Crew(len(rows) * size // 8, threads))
     return verdict
+
+
+def _empty_verdict(shape: tuple[int, ...], references: int) -> Verdict:
+    return Verdict(np.empty(shape), np.empty((shape[0], max(1, min(SIMILAR_ROWS, references // 2))), np.int32))
+
+
+def _judge_compressed(reference: Reference, rows: Floats, verdict: Verdict) -> None:
+    distances = np.empty((len(rows), len(reference.points)), np.float32)
+    keys = distances.view(np.int32)
+    _rank_keys(rows, np.ascontiguousarray(reference.points.T, np.float32), distances, keys)
+    keys.sort(axis=1)
+    _apportion(rows, frozen(reference.points), reference.is_ordinary, distances, keys, *verdict)
 
 
 def _in_chunks(work: Callable[[int], None], rows: int, crew: Crew) -> None:
@@ -120,7 +141,13 @@ def _rank_keys(rows: Floats, columns: Singles, distances: Singles, keys: Indices
 
 @kernel
 def _apportion(
-    rows: Floats, points: Floats, distances: Singles, keys: Indices, shares: Floats, similar: Indices
+    rows: Floats,
+    points: Floats,
+    is_ordinary: Flags,
+    distances: Singles,
+    keys: Indices,
+    shares: Floats,
+    similar: Indices,
 ) -> None:
     """Average each column's gap to the references of rank 1, 2, 4... up to a quarter of them.
 
@@ -145,6 +172,9 @@ def _apportion(
         discount = (1 - others) / (1 + others / COMMON_SHARE)
         for axis in range(len(share)):
             share[axis] *= discount / ranks
-        skipped = clump if others < COMMON_SHARE else 0  # a common row's likes are its own clump
+        # A common row's likes are its own clump. An outlier's nearest may be outliers, which would explain nothing.
+        rank = min(clump if others < COMMON_SHARE else 0, size - 1)
         for at in range(similar.shape[1]):
-            similar[row, at] = keys[row, min(skipped + at, size - 1)] & REFERENCE_ROWS - 1
+            while rank < size - 1 and not is_ordinary[keys[row, rank] & REFERENCE_ROWS - 1]:
+                rank += 1
+            similar[row, at], rank = keys[row, rank] & REFERENCE_ROWS - 1, min(rank + 1, size - 1)
