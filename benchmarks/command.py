@@ -47,7 +47,9 @@ def race(name: str, seed: int, folder: Path, table: Table) -> bool:
     # The command gives a border row to its nearest core, so only noise and cluster numbers must agree.
     found, expected = (pl.read_csv(path)["cluster"] for path in (ours, theirs))
     agrees = ((found < 0) == (expected < 0)).all() and found.max() == expected.max()
-    table.row(name, duration(first), duration(seconds), duration(peer), times(peer / seconds), "same" if agrees else "WRONG")
+    table.row(
+        name, duration(first), duration(seconds), duration(peer), times(peer / seconds), "same" if agrees else "WRONG"
+    )
     return agrees
 
 

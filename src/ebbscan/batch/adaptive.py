@@ -77,5 +77,7 @@ class AdaptiveDBSCAN(ClusterMixin, BaseEstimator):
         reaches = np.asarray(state["site_reaches"], np.float32)
         if points.ndim != 2 or not labels.shape == reaches.shape == (len(points),) or not np.isfinite(points).all():
             raise ValueError("There must be one label and one reach for each site, and every site must be finite.")
+        if not abs(state["unit_exponent"]) < 2200:
+            raise ValueError("The unit must be a power of two that a float can hold.")
         self.labels_ = state["labels"]
         self._territories = Territories(state["fitted_metric"], int(state["unit_exponent"]), points, labels, reaches)

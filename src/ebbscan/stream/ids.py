@@ -19,8 +19,10 @@ def as_ids(ids: Any) -> Ids:
         raise ValueError(f"ids must be a flat list of integers or strings, but the shape is {values.shape}.")
     if values.dtype.kind == "i" or not len(values):
         return values.astype(np.int64)
-    items = [item.item() if isinstance(item, np.generic) else item for item in values.tolist()]
-    kinds = set(map(type, items))
+    items = values.tolist()
+    if not (kinds := set(map(type, items))) <= {int, str}:
+        items = [item.item() if isinstance(item, np.generic) else item for item in items]
+        kinds = set(map(type, items))
     if not kinds <= {int, str}:
         odd = next(item for item in items if type(item) not in (int, str))
         raise ValueError(f"An id must be an integer or a string, not {odd!r}.")

@@ -225,7 +225,8 @@ def _read_all(table: Table, columns: list[Column]) -> pl.DataFrame:
 def _restore_column(saved: dict[str, Any]) -> tuple[Column, list[Placement]]:
     parts = [_PLACEMENTS[fields.pop("shape")](**fields) for fields in map(dict, saved.pop("placements"))]
     column = Column(date_formats=tuple(saved.pop("date_formats")), **saved)
-    if column.kind not in get_args(Kind) or not parts or not all(_fits(part, column) for part in parts):
+    is_typed = isinstance(column.name, str) and type(column.length) is int and column.kind in get_args(Kind)
+    if not is_typed or not parts or not all(_fits(part, column) for part in parts):
         raise ValueError(f"The saved encoding of column {column.name!r} does not add up.")
     return column, parts
 
@@ -234,5 +235,11 @@ def _fits(part: Placement, column: Column) -> bool:
     if isinstance(part, Levels):
         return column.kind == "category" and len(part.places) == len(part.levels) + 1
     if isinstance(part, Line):
-        return column.kind != "category" and part.origin.shape == part.fill.shape == (column.length,) and part.unit > 0
+        is_float = part.origin.dtype == part.fill.dtype == np.float64
+        return (
+            column.kind != "category"
+            and is_float
+            and part.origin.shape == part.fill.shape == (column.length,)
+            and part.unit > 0
+        )
     return column.kind in ("date", "time") and part.period > 0

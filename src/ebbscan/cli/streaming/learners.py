@@ -158,7 +158,7 @@ class RoundLearner(Learner):
             check_gaps(times, newest, self.span, dated=self.is_dated)
         is_first = self.is_new
         # The model's clock cannot run backwards, so a late row counts as arriving now.
-        self.model.partial_fit(values, time=self._clock(np.maximum(times, newest)), ids=ids)
+        self.model.partial_fit(values, time=self._clock(np.maximum(times, newest)), ids=ids, allow_gaps=True)
         if is_first and len(self.model.waiting_ids_):
             self.model.flush()
         # The warm-up batch may span many lifetimes, so each row is measured against the rows before it.
