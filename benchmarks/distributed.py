@@ -4,6 +4,7 @@ Bytes moved are all that crossed the loopback interface, so run it on an idle ma
 """
 
 import argparse
+import math
 import sys
 import tempfile
 import time
@@ -15,10 +16,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from benchmarks.distributed_parquet import EPS, MIN_SAMPLES, run_client, write_tiles
+from benchmarks.distributed_parquet import EPS, MIN_SAMPLES, Counts, run_client, write_tiles
 from benchmarks.table import Table, duration, megabytes, times
 from benchmarks.workloads import blobs, uniform
 
+MOST_CLIENT_BYTES = 500e6
 WORKERS, CHUNK_ROWS, REPEATS, GROWTH = 2, 1_000_000, 5, 10
 BILLION, LINK_BYTES_PER_SECOND = 10**9, 10e9 / 8
 
@@ -38,7 +40,7 @@ def two_workers(memory: float) -> Iterator[Any]:
     from ebbscan.distributed import DBSCAN
     from ebbscan.distributed.connection import local_cluster
 
-    with local_cluster(WORKERS, memory_limit=int(memory)) as cluster, Client(cluster) as client:
+    with local_cluster(WORKERS, int(memory)) as cluster, Client(cluster) as client:
         DBSCAN(0.002, part_rows=10_000).fit(da.random.default_rng(0).random((200_000, 2), chunks=(50_000, 2)))
         yield client
 
@@ -106,39 +108,56 @@ def report_growth(rows: int, seed: int) -> None:
     table.row(rows_ratio, "", *ratios, "")
 
 
-def report_parquet(rows: int, memory: float, seed: int) -> bool:
-    with tempfile.TemporaryDirectory() as folder, two_workers(memory) as client:
+def report_parquet(rows: int, memory: float, seed: int, is_local: bool) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
         (source := Path(folder, "in")).mkdir()
+        print(f"\nWriting {rows:,} rows to Parquet files", flush=True)
         expected = write_tiles(source, rows, seed)
-        size, pids = sum(path.stat().st_size for path in source.iterdir()), set(client.run(_process_id).values())
+        size = sum(path.stat().st_size for path in source.iterdir())
+        print(f"{megabytes(size)}, {times(size / WORKERS / memory)} the workers' combined memory limit", flush=True)
+        return (run_locally if is_local else run_on_scheduler)(source, Path(folder, "out"), memory, expected)
+
+
+def run_on_scheduler(source: Path, output: Path, memory: float, expected: Counts) -> bool:
+    with two_workers(memory) as client:
+        pids = set(client.run(_process_id).values())
         (counts, peak), cost = measured(
-            client, expected.rows, lambda: run_client(source, Path(folder, "out"), client.scheduler.address)
+            client, expected.rows, lambda: run_client(source, output, client.scheduler.address)
         )
         restarts = len(pids - set(client.run(_process_id).values()))
-    print(
-        f"\n{expected.rows:,} rows in {megabytes(size)} of Parquet, {times(size / WORKERS / memory)} the memory limits"
-    )
-    table = Table(time=10, client_peak=12, workers_restarted=18, clusters=12, counts=0)
-    verdict = "right" if counts == expected else f"WRONG: {counts}, not {expected}"
-    table.row(duration(cost.seconds), megabytes(peak), restarts, f"{counts.clusters:,}", verdict)
+    passed = report_outcome(cost.seconds, peak, counts, expected)
+    print(f"Workers restarted: {restarts}")
     if not restarts:  # a worker that restarts loses its count of CPU time
         report_model(cost)
-    return counts == expected and not restarts
+    return passed and not restarts
+
+
+def run_locally(source: Path, output: Path, memory: float, expected: Counts) -> bool:
+    from ebbscan.distributed.connection import WORKERS_SHARE_OF_MEMORY
+
+    start = time.perf_counter()
+    counts, peak = run_client(source, output, "local", math.ceil(WORKERS * memory / WORKERS_SHARE_OF_MEMORY))
+    return report_outcome(time.perf_counter() - start, peak, counts, expected)
+
+
+def report_outcome(seconds: float, peak: int, counts: Counts, expected: Counts) -> bool:
+    table = Table(time=10, client_peak=12, clusters=12, counts=0)
+    verdict = "right" if counts == expected else f"WRONG: {counts}, not {expected}"
+    table.row(duration(seconds), megabytes(peak), f"{counts.clusters:,}", verdict)
+    return counts == expected and peak < MOST_CLIENT_BYTES
 
 
 def report_model(cost: Cost) -> None:
-    """Scale the costs of the run from Parquet to Parquet."""
+    """Scale the costs of the run from Parquet to Parquet, and print them as the table in docs/distributed.md."""
     cpu, busy = cost.cpu_seconds / cost.rows, min(1.0, cost.cpu_seconds / (WORKERS * cost.seconds))
     moved = cost.bytes_moved / cost.rows / (1 - 1 / WORKERS)  # a parcel for its own worker is not sent
-    print(f"\nPer row: c = {duration(cpu)} of CPU, b = {moved:.1f} bytes; workers were busy u = {busy:.2f} of the time")
-    print("Predicted, not measured, for 1,000,000,000 such rows on machines with 8 one-thread workers and 10 Gbit/s")
-    table = Table(machines=9, computing=11, moved=9, moving=9, total=0)
+    cells = [f"{cpu * 1e6:.2f} µs", f"{moved:.0f} bytes", f"{busy:.2f}"]
     for machines in (1, 4, 16):
         computing, crossing = BILLION * cpu / (8 * machines * busy), BILLION * moved * (1 - 1 / machines)
-        moving = crossing / (machines * LINK_BYTES_PER_SECOND)
-        table.row(
-            machines, f"{computing:.0f} s", f"{crossing / 1e9:.0f} GB", f"{moving:.0f} s", f"{computing + moving:.0f} s"
-        )
+        cells.append(f"{computing + crossing / (machines * LINK_BYTES_PER_SECOND):.0f} s")
+    print("\nMeasured c, b and u; predicted times for a billion rows, with 8 workers and 10 Gbit/s to a machine")
+    for row in (["`c`", "`b`", "`u`", "1 machine", "4 machines", "16 machines"], ["---"] * len(cells), cells):
+        print("|", " | ".join(row), "|")
 
 
 def _process_id() -> int:
@@ -152,15 +171,18 @@ def main() -> int:
     parser.add_argument("--speed-rows", type=int, default=8_000_000)
     parser.add_argument("--growth-rows", type=int, default=4_000_000, help="the smaller size (default: %(default)s)")
     parser.add_argument("--parquet-rows", type=int, default=125_000_000, help="each takes 130 bytes of temporary disk")
+    parser.add_argument("--local", action="store_true", help="make the Parquet run with --scheduler local")
     parser.add_argument("--memory", type=float, default=1.0, help="GB for each worker of the Parquet run")
     parser.add_argument("--seed", type=int, default=0)
     options, passed = parser.parse_args(), True
+    if options.local and options.memory < 1:
+        parser.error("--scheduler local gives a worker at least 1 GB, so --local needs --memory 1 or more")
     if "speed" in options.only:
         passed &= report_speed(options.speed_rows, options.seed)
     if "growth" in options.only:
         report_growth(options.growth_rows, options.seed)
     if "parquet" in options.only:
-        passed &= report_parquet(options.parquet_rows, options.memory * 1e9, options.seed)
+        passed &= report_parquet(options.parquet_rows, options.memory * 1e9, options.seed, options.local)
     return 0 if passed else 1
 
 

@@ -4,6 +4,9 @@ import io
 import json
 import math
 import multiprocessing
+import resource
+import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -41,19 +44,33 @@ def write_tiles(folder: Path, rows: int, seed: int) -> Counts:
     return Counts(tiles * len(tile), tiles * (int(labels.max()) + 1), tiles * int((labels < 0).sum()))
 
 
-def run_client(source: Path, output: Path, scheduler: str) -> tuple[Counts, int]:
-    """The counts in the command's summary, and its peak memory."""
+def run_client(source: Path, output: Path, scheduler: str, machine_bytes: int | None = None) -> tuple[Counts, int]:
+    """The counts in the command's summary, and its peak memory. Dask takes `machine_bytes` for all there is."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_command, str(source), str(output), scheduler).result()
+        return pool.submit(_command, str(source / "*.parquet"), str(output), scheduler, machine_bytes).result()
 
 
-def _command(source: str, output: str, scheduler: str) -> tuple[Counts, int]:
-    from ebbscan.cli.cluster_distributed import run
-    from ebbscan.cli.options import Output, Reading, Space
+def _command(pattern: str, output: str, scheduler: str, machine_bytes: int | None) -> tuple[Counts, int]:
+    from ebbscan.cli import main
+    from ebbscan.engine.progress import watching
 
-    options = {"space": Space(columns=("x", "y")), "out": Output(output=output, json=True), "reading": Reading()}
-    with redirect_stdout(io.StringIO()) as printed:
-        run(source, scheduler=scheduler, eps=EPS, min_samples=MIN_SAMPLES, **options)
+    if machine_bytes:
+        resource.setrlimit(resource.RLIMIT_RSS, (machine_bytes, machine_bytes))
+    options = ["--columns", "x,y", "--eps", str(EPS), "--min-samples", str(MIN_SAMPLES), "--json"]
+    with redirect_stdout(io.StringIO()) as printed, watching(_ProgressLines()):
+        main(["cluster", pattern, "--scheduler", scheduler, "-o", output, *options])
     summary = json.loads(printed.getvalue())
     kilobytes = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
     return Counts(*(summary[name] for name in Counts._fields)), int(kilobytes) * 1024
+
+
+class _ProgressLines:
+    """A line for each quarter of each phase. On a terminal the command draws its own bar instead."""
+
+    def __init__(self) -> None:
+        self.start, self.last = time.perf_counter(), ("", 0)
+
+    def __call__(self, phase: str, fraction: float) -> None:
+        if (step := (phase, int(4 * fraction))) != self.last and fraction > 0:
+            print(f"{time.perf_counter() - self.start:6.1f} s  {phase} {fraction:.0%}", file=sys.stderr, flush=True)
+            self.last = step

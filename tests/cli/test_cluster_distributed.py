@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 import psutil
 import pytest
+from distributed import Client
 from polars.testing import assert_frame_equal
 
 from ebbscan.cli import main
 from ebbscan.cli.cluster_distributed import run
 from ebbscan.cli.options import Output, Reading, Space
-from ebbscan.distributed import connection, file_job
+from ebbscan.distributed import connection, file_job, job, plan
 from ebbscan.engine.progress import watching
 
 
@@ -90,7 +91,52 @@ def test_text_files_keep_their_spelling_and_progress_is_reported(cluster):
     assert Path("out/part-00000.csv").read_text() == "code,x,cluster\n007,0.50,0\n008,1.0,0\n009,NA,-1\n"
     assert Path("out/part-00001.csv").read_text() == "code,x,cluster\n010,1.50,0\n011,90,-1\n"
     assert "5 rows: 1 cluster, 2 noise rows" in text
-    assert phases == dict.fromkeys(["Sampling", "Clustering parts", "Labelling", "Writing"], 1.0)
+    assert "1 (0.5 to 1.5)" in text
+    assert list(phases) == ["Opening files", "Reading columns", "Sampling", "Clustering parts", "Labelling", "Writing"]
+    assert set(phases.values()) == {1.0}
+
+
+def test_the_command_itself_with_a_shuffle_and_more_columns_than_fit_a_line(cluster, scheduler, capsys):
+    rng = np.random.default_rng(1)
+    table = pl.DataFrame(rng.integers(0, 3, (2_000, 1)) * 100 + rng.random((2_000, 4)), schema=list("abcd"))
+    save(*table.iter_slices(500))
+    table.write_parquet("whole.parquet")
+    main(["cluster", "whole.parquet", "--eps", "0.3", "-o", "expected.parquet"])
+    headings = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Cluster ")]
+    phases = {}
+    with pytest.MonkeyPatch.context() as patch, watching(phases.__setitem__):
+        patch.setattr(job, "MOST_DIRECT_PARCELS", 0)
+        main(["cluster", "in/*.parquet", "--eps", "0.3", "--scheduler", scheduler, "-o", "out"])
+    text = capsys.readouterr().out
+    assert_frame_equal(pl.read_parquet("out/*"), pl.read_parquet("expected.parquet"))
+    assert [line for line in text.splitlines() if line.startswith("Cluster ")] == headings
+    assert text.count("  centre ") == len(headings) >= 3
+    assert phases["Routing rows"] == 1.0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [([], "needs --eps"), (["--eps", "auto"], "needs --eps"), (["--state", "s"], "drop --state")],
+)
+def test_the_command_refuses_what_workers_cannot_do(cluster, scheduler, capsys, options, message):
+    save({"x": [1.0]})
+    with pytest.raises(SystemExit) as stop:
+        main(["cluster", "in", "--scheduler", scheduler, "-o", "out", *options])
+    assert stop.value.code
+    assert message in capsys.readouterr().err
+    assert_nothing_was_left()
+
+
+def test_the_largest_clusters_are_found_by_all_their_rows(cluster, monkeypatch):
+    # The pile's copies stay in their chunks, and the longest chain crosses several parts.
+    chains = [start + np.arange(length) for start, length in zip(range(0, 4_000, 100), range(50, 90), strict=True)]
+    values = np.r_[np.concatenate([*chains, 5_000 + np.arange(3_000)]), np.full(600_000, -50)].astype(float)
+    save(*pl.DataFrame({"x": np.random.default_rng(2).permutation(values)}).iter_slices(200_000))
+    monkeypatch.setattr(file_job, "PROFILED_CELLS", 10)
+    monkeypatch.setattr(plan, "USUAL_PART_BYTES", 1e5)
+    summary = cluster(output=None)
+    assert [profile["size"] for profile in summary["profiles"]] == [600_000, 3_000, *range(89, 81, -1)]
+    assert (summary["clusters"], summary["noise"]) == (42, 0)
 
 
 def test_only_noise_and_no_output(cluster):
@@ -131,6 +177,30 @@ def test_a_damaged_file_and_a_taken_label_column_are_refused(cluster):
         cluster()
 
 
+def test_files_in_an_inner_folder_are_not_passed_over(cluster):
+    save({"x": [1.0]})
+    Path("in/year=2020").mkdir()
+    pl.DataFrame({"x": [2.0]}).write_parquet("in/year=2020/a.parquet")
+    with pytest.raises(ValueError, match="holds the folder 'year=2020'"):
+        cluster("in")
+    assert cluster("in/**/*.parquet")["rows"] == 2
+
+
+def test_a_worker_with_another_version_is_refused(cluster, scheduler, tmp_path_factory):
+    save({"x": [1.0]})
+    site = tmp_path_factory.mktemp("site")
+    (site / "ebbscan-0.0.dist-info").mkdir()
+    (site / "ebbscan-0.0.dist-info/METADATA").write_text("Name: ebbscan\nVersion: 0.0\n")
+    with Client(scheduler) as client:
+        client.run(lambda: sys.path.insert(0, str(site)))
+        try:
+            with pytest.raises(ValueError, match=r"part of the cluster has 0\.0;"):
+                cluster()
+        finally:
+            client.run(lambda: sys.path.remove(str(site)))
+    assert_nothing_was_left()
+
+
 def test_a_run_interrupted_after_writing_leaves_nothing(cluster):
     save({"x": [1.0]}, {"x": [2.0]})
 
@@ -160,15 +230,21 @@ def test_without_dask_the_error_names_the_install_command(cluster, monkeypatch):
         cluster()
 
 
-def test_a_local_cluster_listens_on_loopback_only(cluster, monkeypatch):
+def test_a_local_cluster_fits_memory_and_listens_on_loopback_only(cluster, monkeypatch):
     save({"x": [1.0, 2.0]}, {"x": [3.0]})
-    monkeypatch.setattr(connection, "usable_cores", lambda: 1)
-    hosts = set()
+    monkeypatch.setattr(connection, "usable_cores", lambda: 64)
+    monkeypatch.setattr(connection, "memory_limit", lambda: 1_600_000_000)
+    hosts, limits = set(), []
 
     def note_hosts(phase, fraction):
+        if (phase, fraction) != ("Writing", 1.0):
+            return
+        limits.extend(worker["memory_limit"] for worker in Client.current().scheduler_info()["workers"].values())
         for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
             hosts.update(each.laddr.ip for each in process.net_connections() if each.status == psutil.CONN_LISTEN)
 
     with watching(note_hosts):
         assert cluster(scheduler="local")["clusters"] == 1
     assert hosts == {"127.0.0.1"}
+    assert len(limits) == 1
+    assert 1e9 <= limits[0] <= 1.2e9

@@ -7,21 +7,23 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from dask.sizeof import sizeof
 from distributed import Client
 from oracle import brute_force_dbscan
 from samples import KINDS, table_for, telling_eps
 from sklearn.base import clone
 
 import ebbscan
-from ebbscan.distributed import DBSCAN, job
+from ebbscan.distributed import DBSCAN, exchange, job, plan, steps, waiting
 from ebbscan.distributed.connection import local_cluster
 from ebbscan.engine.metrics import METRICS
 from ebbscan.engine.progress import watching
+from ebbscan.engine.space import Space
 
 
 @pytest.fixture(scope="module")
 def client():
-    with local_cluster(2, memory_limit="1GB") as cluster, Client(cluster) as client:
+    with local_cluster(2, 10**9) as cluster, Client(cluster) as client:
         yield client
 
 
@@ -147,11 +149,54 @@ def test_halos_that_would_not_fit_are_refused(client, shape, eps, remedy):
         DBSCAN(eps).fit(X)
 
 
-@pytest.mark.parametrize("phase", ["Clustering parts", "Labelling"])
-def test_a_killed_worker_changes_nothing(client, either_exchange, phase):
+def test_a_spilled_chunk_is_not_copied_for_every_part():
+    copying_takes = []
+
+    class Watched(np.ndarray):
+        def take(self, *arguments, **options):
+            copying_takes.append(not self.flags.aligned)
+            return super().take(*arguments, **options)
+
+    rows, space = np.random.default_rng(0).random((2_000, 2)), Space("euclidean", 0.001)
+    spilled = np.frombuffer(b"." + rows.tobytes(), offset=1).reshape(rows.shape).view(Watched)
+    cut = plan.make_plan([steps.survey(rows, 0, space, 1_000)], space, 5, plan.Resources(1, 1e9), part_rows=200)
+    assert len(steps.send_rows(spilled, 0, None, cut)) == len(copying_takes) == 10
+    assert not any(copying_takes)
+
+
+def test_dask_sees_the_weight_of_shuffled_parcels():
+    cells = exchange._pack({1: steps.Parcel(0, np.zeros(1_000, np.int32), np.zeros((1_000, 2)))}, 3, 1)
+    assert sizeof(cells[:, 1:2].copy()) >= 20_000 > 100 > sizeof(cells[:, :1].copy())
+
+
+def test_workers_whose_memory_stays_full_end_the_wait(client, monkeypatch):
+    def pause_at(share, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = share
+
+    X = da.random.default_rng(0).random((1_000, 2), chunks=(250, 2))
+    monkeypatch.setattr(waiting, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(waiting, "PAUSE_SECONDS", 0.3)
+    client.run(pause_at, 0.001)
+    try:
+        while "running" in client.run(lambda dask_worker: dask_worker.status.name).values():
+            pass
+        with pytest.raises(ValueError, match=r"paused.*1 GB of memory are full"):
+            DBSCAN(0.1).fit(X)
+    finally:
+        client.run(pause_at, 0.8)
+    monkeypatch.undo()
+    assert DBSCAN(0.1).fit(X).n_clusters_ == 1
+
+
+@pytest.mark.parametrize(
+    ("phase", "most_direct"),
+    [("Routing rows", 0), ("Clustering parts", 0), ("Labelling", 0), ("Clustering parts", 10**6), ("Labelling", 10**6)],
+)
+def test_a_killed_worker_changes_nothing(client, monkeypatch, phase, most_direct):
+    monkeypatch.setattr(job, "MOST_DIRECT_PARCELS", most_direct)
     X = da.random.default_rng(0).uniform(0, 400, (160_000, 2), chunks=(20_000, 2))
-    client.wait_for_workers(2)
-    victims = list(client.run(os.getpid).values())[:1]
+    client.wait_for_workers(2, timeout=120)
+    victims = [min(client.run(os.getpid).values())]  # not the one that may still be restarting
 
     def kill_once(now, fraction):
         if victims and now == phase and (fraction > 0 or phase == "Labelling"):

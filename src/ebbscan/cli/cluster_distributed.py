@@ -4,7 +4,7 @@ import json
 import os
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ebbscan.cli.options import Output, Reading, Space
 from ebbscan.cli.progress import showing_progress
@@ -46,13 +46,7 @@ def run(
             draft.mkdir()
         job.cluster(engine.Space(metric, eps), min_samples)
         summary = _write_and_summarize(job, draft, out, eps, min_samples, metric)
-    print(json.dumps(summary) if out.json else format_summary(_with_sizes_only(summary)))
-
-
-def _with_sizes_only(summary: "Summary") -> "Summary":
-    """The text shows centres only beside a typical row, which totals cannot give."""
-    sizes: list[Any] = [{"cluster": profile["cluster"], "size": profile["size"]} for profile in summary["profiles"]]
-    return {**summary, "profiles": sizes}
+    print(json.dumps(summary) if out.json else format_summary(summary))
 
 
 def _check_options(pattern: str, eps: float, min_samples: int, space: Space, out: Output) -> None:
@@ -101,6 +95,7 @@ def _write_and_summarize(
         "noise": tally.rows - clustered,
         "rows_with_gaps": tally.rows_with_gaps,
         "skipped_rows": tally.skipped_rows,
+        "method": "dbscan",
         "eps": eps,
         "min_samples": min_samples,
         "metric": metric,

@@ -14,9 +14,10 @@ from ..engine.space import Space
 from ..table import write_table
 from ..table.summary import Profile
 from .files import Columns, Piece, Reader, pieces_of
-from .graph import Graph, finish
+from .graph import Graph
 from .job import label_chunks
-from .tallies import Tally, add_tallies, keep_largest, profiles_of, radii_on_globe, tally_rows
+from .tallies import Tally, add_tallies, largest_clusters, largest_first, profiles_of, radii_on_globe, tally_rows
+from .waiting import finish
 
 PIECES_TRIED = 20  # in search of one with a usable row
 PROFILED_CELLS = 20_000  # clusters times columns, so that the summary cannot fill the client's memory
@@ -28,11 +29,15 @@ class FileJob:
 
     def __init__(self, client: Client, files: list[Path], reader: Reader) -> None:
         self.client, self.reader = client, reader
-        found = client.gather(client.map(pieces_of, list(map(str, files)), pure=False))
+        listings = client.map(pieces_of, list(map(str, files)), pure=False)
+        finish("Opening files", listings)
+        found = client.gather(listings)
         self.pieces: list[Piece] = [piece for pieces in found for piece in pieces]
         if not self.pieces:
             raise ValueError("The files have no data rows; give a table with at least one.")
-        self.columns = client.submit(reader.choose_columns, self.pieces[:PIECES_TRIED], pure=False).result()
+        choice = client.submit(reader.choose_columns, self.pieces[:PIECES_TRIED], pure=False)
+        finish("Reading columns", [choice])
+        self.columns = choice.result()
 
     def cluster(self, space: Space, min_samples: int) -> None:
         graph, self._is_geo = Graph(), space.metric == "geo"
@@ -42,17 +47,18 @@ class FileJob:
         """The totals of the largest clusters, and how many rows all clusters hold."""
         graph, digits = Graph(), max(5, len(str(len(self.pieces))))
         names = [f"part-{at:0{digits}}{piece.extension}" for at, piece in enumerate(self.pieces)]
-        settings = self.reader, self.columns, label_column, self._is_geo
+        sizes, profiled = TaskRef(self.labelled.cluster_sizes.key), max(10, PROFILED_CELLS // len(self.columns.used))
+        settings = self.reader, self.columns, label_column, self._is_geo, graph.add(largest_clusters, sizes, profiled)
         tallies = [
             graph.add(_write_piece, *settings, piece, TaskRef(labels.key), folder and str(folder / name))
             for piece, labels, name in zip(self.pieces, self.labelled.labels, names, strict=True)
         ]
-        profiled = max(10, PROFILED_CELLS // len(self.columns.used))
-        largest = graph.add(keep_largest, _folded(graph, add_tallies, tallies), profiled)
-        total = self._result("Writing" if folder else "Summarising", graph, largest, tallies)
+        total = self._result(
+            "Writing" if folder else "Summarising", graph, _folded(graph, add_tallies, tallies), tallies
+        )
         if folder:
             _check_written(folder, set(names))
-        return total
+        return largest_first(total), int(self.client.submit(np.sum, self.labelled.cluster_sizes).result())
 
     def profile(self, tally: Tally) -> list[Profile]:
         if not self._is_geo:
@@ -77,7 +83,14 @@ class FileJob:
 
 
 def _write_piece(
-    reader: Reader, columns: Columns, label_column: str, is_geo: bool, piece: Piece, labels: Ints, path: str | None
+    reader: Reader,
+    columns: Columns,
+    label_column: str,
+    is_geo: bool,
+    profiled: Ints,
+    piece: Piece,
+    labels: Ints,
+    path: str | None,
 ) -> Tally:
     table, points = reader.load(piece, columns)
     if len(points.values) != len(labels):
@@ -86,7 +99,7 @@ def _write_piece(
         if not Path(path).parent.is_dir():
             raise ValueError("A worker cannot find the output folder; choose one that every worker can write to.")
         write_table(table, path, {label_column: points.spread(labels)})
-    return tally_rows(points.values, labels, table, is_geo)
+    return tally_rows(points.values, labels, profiled, table, is_geo)
 
 
 def _check_written(folder: Path, names: set[str]) -> None:

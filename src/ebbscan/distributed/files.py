@@ -48,6 +48,11 @@ def find_files(pattern: str) -> list[Path]:
     named = Path(pattern).expanduser()
     if named.is_dir():
         paths = [path for path in named.iterdir() if not path.name.startswith((".", "_"))]
+        for inner in filter(Path.is_dir, paths):
+            raise ValueError(
+                f"{pattern!r} holds the folder {inner.name!r}; say which files you mean with a pattern, such as "
+                f"{str(named / '**' / '*.parquet')!r} for those at any depth."
+            )
     else:
         paths = [named] if named.exists() else list(map(Path, glob.glob(str(named), recursive=True)))  # noqa: PTH207
     if not (files := [path.absolute() for path in paths if path.is_file()]):

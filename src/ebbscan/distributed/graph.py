@@ -10,9 +10,7 @@ from uuid import uuid4
 
 import dask
 from dask.task_spec import DataNode, List, Task, TaskRef
-from distributed import Client, Future, as_completed
-
-from ..engine.progress import report
+from distributed import Client, Future
 
 
 class Graph:
@@ -22,6 +20,10 @@ class Graph:
 
     def new_key(self, name: str) -> tuple[str, int]:
         return f"{name.strip('_')}-{self._token}", len(self.tasks)
+
+    def new_name(self, name: str) -> str:
+        """A name for the keys of a Dask array."""
+        return f"{name}-{self._token}{len(self.tasks)}"
 
     def add(self, function: Callable[..., Any], *arguments: object) -> TaskRef:
         """A call whose arguments may be tasks, futures, lists of tasks, or plain values."""
@@ -51,12 +53,3 @@ class Graph:
             for future in futures:
                 future.release()
             raise
-
-
-def finish(phase: str, futures: list[Future]) -> None:
-    """Wait for the futures, reporting progress, and raise the first error without waiting for the rest."""
-    report(phase, 0.0)
-    for done, future in enumerate(as_completed(futures), start=1):
-        if future.status in ("error", "cancelled"):
-            future.result()
-        report(phase, done / len(futures))

@@ -10,8 +10,9 @@ from distributed import Client, Future
 from ..engine.space import Space
 from . import steps
 from .exchange import MOST_DIRECT_PARCELS, exchange_by_shuffle, exchange_directly
-from .graph import Graph, finish
+from .graph import Graph
 from .plan import Plan, Resources, bytes_per_row, make_plan
+from .waiting import finish
 
 SAMPLE_CELLS = 32_768
 
@@ -19,6 +20,7 @@ SAMPLE_CELLS = 32_768
 class Labelled(NamedTuple):
     labels: list[Future]  # for each chunk, held by the workers
     sizes: list[int]
+    cluster_sizes: Future
     clusters: int
     parts: int
 
@@ -38,9 +40,13 @@ def label_chunks(
         graph, kept = Graph(), [TaskRef(chunk.key) for chunk in chunks]
         with graph.computing(client, _add_steps(graph, kept, sizes, plan, resources)) as results:
             surveyed.clear()  # each chunk can now be dropped as soon as it is routed
-            finish("Clustering parts", results[: plan.parts])
-            finish("Labelling", results[plan.parts :])
-            return Labelled(results[plan.parts : -1], sizes, results[-1].result(), plan.parts)
+            clustered = len(results) - len(chunks) - 2
+            if receipts := results[: clustered - plan.parts]:
+                finish("Routing rows", receipts)
+            finish("Clustering parts", results[len(receipts) : clustered])
+            finish("Labelling", results[clustered:])
+            *labels, cluster_sizes, clusters = results[clustered:]
+            return Labelled(labels, sizes, cluster_sizes, clusters.result(), plan.parts)
 
 
 def _resources_of(client: Client) -> Resources:
@@ -61,17 +67,19 @@ def _choose_exchange(chunks: int, plan: Plan, resources: Resources) -> Any:
 def _add_steps(
     graph: Graph, chunks: list[TaskRef], sizes: list[int], plan: Plan, resources: Resources
 ) -> list[TaskRef]:
-    """The tasks that give each part's count of fragments, then each chunk's labels, then the number of clusters."""
+    """Receipts for the rows, each part's count of fragments, each chunk's labels, the clusters' sizes and count."""
     exchange, add, shared = _choose_exchange(len(chunks), plan, resources), graph.add, graph.share(plan)
     leaders = [add(steps.thin_piles, rows, shared) if len(plan.piles) else None for rows in chunks]
     sent = [add(steps.send_rows, rows, chunk, leaders[chunk], shared) for chunk, rows in enumerate(chunks)]
-    inboxes = exchange(graph, sent, plan.parts)
+    inboxes, receipts = exchange(graph, sent, plan.parts)
     parts = [add(steps.cluster_part, inbox, part, shared) for part, inbox in enumerate(inboxes)]
-    first_rows = [add(getitem, part, 1) for part in parts]
-    counts = [add(len, rows) for rows in first_rows]
+    fragments = [add(getitem, part, 1) for part in parts]
+    counts = [add(steps.count_fragments, each) for each in fragments]
     bases = add(steps.first_fragments, counts)
-    replies = exchange(graph, [add(getitem, part, 0) for part in parts], len(chunks))
+    replies = exchange(graph, [add(getitem, part, 0) for part in parts], len(chunks)).inboxes
     collected = [add(steps.collect, *inputs, bases) for inputs in zip(replies, sizes, leaders, strict=True)]
-    clusters = add(steps.number_clusters, first_rows, [add(getitem, chunk, 1) for chunk in collected])
+    findings = [add(getitem, chunk, 1) for chunk in collected]
+    clusters = add(steps.number_clusters, fragments, findings)
     labels = [add(steps.label_rows, chunk, clusters) for chunk in collected]
-    return [*counts, *labels, add(steps.count_clusters, clusters)]
+    cluster_sizes = add(steps.size_clusters, fragments, findings, clusters)
+    return [*receipts, *counts, *labels, cluster_sizes, add(len, cluster_sizes)]

@@ -30,6 +30,21 @@ Outbox = dict[int, Parcel]  # by receiver
 Inbox = list[Parcel | None]  # None from a sender that had nothing for this receiver
 
 
+class Fragments(NamedTuple):
+    """What a part knows of each of its fragments."""
+
+    first_rows: Ints  # in the table, of its first core
+    sizes: Ints  # counting the rows that the part owns
+
+
+class Findings(NamedTuple):
+    """What a chunk adds to that."""
+
+    seams: Indices  # the distinct pairs of fragments that share a core row
+    piles: Indices  # the fragments of rows that stayed behind
+    pile_sizes: Ints
+
+
 def survey(rows: Rows, chunk: int, space: Space, cells_wanted: int) -> Sample:
     """Check a chunk and draw a sample of its points."""
     try:
@@ -46,6 +61,8 @@ def thin_piles(rows: Rows, plan: Plan) -> Indices:
 
 
 def send_rows(rows: Rows, chunk: int, leaders: Indices | None, plan: Plan) -> Outbox:
+    # A chunk that Dask has spilled or sent may be unaligned, and `take` would then copy all of it for every part.
+    rows = np.require(rows, requirements=("C", "A"))
     routes = route(_embed(rows, plan.space), plan.cuts, NO_LEADERS if leaders is None else leaders)
     return {
         part: Parcel(chunk, entries.copy(), rows.take(_row_of(entries), axis=0, mode="clip"))
@@ -54,14 +71,14 @@ def send_rows(rows: Rows, chunk: int, leaders: Indices | None, plan: Plan) -> Ou
     }
 
 
-def cluster_part(inbox: Inbox, part: int, plan: Plan) -> tuple[Outbox, Ints]:
-    """The replies to the chunks, and the table row of each fragment's first core.
+def cluster_part(inbox: Inbox, part: int, plan: Plan) -> tuple[Outbox, Fragments]:
+    """The replies to the chunks, and the part's fragments.
 
     A halo row may lack neighbours here, but one that is core here is core in the whole table.
     """
     parcels = sorted(filter(None, inbox), key=lambda parcel: parcel.sender)  # the rows then have the table's order
     if not parcels:
-        return {}, np.empty(0, np.int64)
+        return {}, Fragments(np.empty(0, np.int64), np.empty(0, np.int64))
     entries = np.concatenate([parcel.rows for parcel in parcels])
     rows = np.concatenate([parcel.values for parcel in parcels])
     clustering = cluster(rows, plan.space.eps, plan.min_samples, plan.space.metric, border="nearest", threads=1)
@@ -71,7 +88,13 @@ def cluster_part(inbox: Inbox, part: int, plan: Plan) -> tuple[Outbox, Ints]:
         parcel.sender: Parcel(part, parcel.rows.copy(), share.copy())
         for parcel, share in zip(parcels, np.split(marks, ends[:-1]), strict=True)
     }
-    return replies, plan.starts[senders[np.searchsorted(ends, firsts, "right")]] + _row_of(entries[firsts])
+    first_rows = plan.starts[senders[np.searchsorted(ends, firsts, "right")]] + _row_of(entries[firsts])
+    sizes = np.bincount(np.where(entries >= 0, marks + 1, 0), minlength=len(firsts) + 1)[1:]
+    return replies, Fragments(first_rows, sizes)
+
+
+def count_fragments(fragments: Fragments) -> int:
+    return len(fragments.sizes)
 
 
 def first_fragments(counts: list[int]) -> Ints:
@@ -79,8 +102,8 @@ def first_fragments(counts: list[int]) -> Ints:
     return np.cumsum([0, *counts])
 
 
-def collect(inbox: Inbox, size: int, leaders: Indices | None, bases: Ints) -> tuple[Indices, Indices]:
-    """Each row's fragment, and the seams: the distinct pairs of fragments that share a core row of this chunk."""
+def collect(inbox: Inbox, size: int, leaders: Indices | None, bases: Ints) -> tuple[Indices, Findings]:
+    """Each row's fragment, and what the chunk learns by seeing the verdicts of all parts."""
     fragments, seams = np.full(size, -1, np.int32), [np.empty(0, np.int64)]
     # Arrays that crossed the network may be read-only, which would compile the kernel a second time.
     for part, entries, marks in filter(None, inbox):
@@ -88,22 +111,29 @@ def collect(inbox: Inbox, size: int, leaders: Indices | None, bases: Ints) -> tu
     for part, entries, marks in filter(None, inbox):
         shared = np.flatnonzero((entries < 0) & (marks >= 0))
         seams.append((marks[shared].astype(np.int64) + bases[part]) << 32 | fragments[~entries[shared]])
+    followers = np.empty(0, np.intp)
     if leaders is not None:
-        followers = leaders != NOBODY
+        followers = np.flatnonzero(leaders != NOBODY)
         fragments[followers] = fragments[leaders[followers]]
-    return fragments, np.unique(np.concatenate(seams)).view(np.int32).reshape(-1, 2)
+    pairs = np.unique(np.concatenate(seams)).view(np.int32).reshape(-1, 2)
+    return fragments, Findings(pairs, *np.unique(fragments[followers], return_counts=True))
 
 
-def number_clusters(first_rows: list[Ints], seams: list[Indices]) -> Ints:
-    return number_fragments(np.concatenate(first_rows), np.concatenate(seams))
+def number_clusters(parts: list[Fragments], chunks: list[Findings]) -> Ints:
+    first_rows = np.concatenate([part.first_rows for part in parts])
+    return number_fragments(first_rows, np.concatenate([chunk.seams for chunk in chunks]))
 
 
-def count_clusters(clusters: Ints) -> int:
-    return int(clusters.max()) + 1
+def size_clusters(parts: list[Fragments], chunks: list[Findings], clusters: Ints) -> Ints:
+    sizes = np.zeros(clusters.max() + 2, np.int64)  # the last is for noise
+    np.add.at(sizes, clusters[:-1], np.concatenate([part.sizes for part in parts]))
+    for chunk in chunks:
+        np.add.at(sizes, clusters[chunk.piles], chunk.pile_sizes)
+    return sizes[:-1]
 
 
-def label_rows(collected: tuple[Indices, Indices], clusters: Ints) -> Ints:
-    return clusters.take(collected[0])
+def label_rows(collected: tuple[Indices, Findings], clusters: Ints) -> Ints:
+    return clusters[collected[0]]  # `take` would copy an unaligned table for every chunk
 
 
 def _embed(rows: Rows, space: Space) -> Floats:

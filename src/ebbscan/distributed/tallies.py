@@ -26,8 +26,13 @@ class Tally(NamedTuple):
     highs: Floats
 
 
-def tally_rows(values: Floats, labels: Ints, table: Table, is_geo: bool) -> Tally:
-    members = np.flatnonzero(labels >= 0)
+def largest_clusters(sizes: Ints, count: int) -> Ints:
+    return np.argsort(-sizes, kind="stable")[:count].copy()
+
+
+def tally_rows(values: Floats, labels: Ints, wanted: Ints, table: Table, is_geo: bool) -> Tally:
+    """Total up the `wanted` clusters alone: with millions of them, totals for all would outgrow a worker."""
+    members = np.flatnonzero(np.isin(labels, wanted))
     inside = values.take(members, axis=0)
     places = lows = highs = inside
     if is_geo:  # a third column holds the ends of a span across the date line
@@ -43,11 +48,10 @@ def add_tallies(tallies: list[Tally]) -> Tally:
     return _grouped(Tally(sum(rows), sum(gaps), sum(skipped), *map(np.concatenate, entries)))
 
 
-def keep_largest(tally: Tally, count: int) -> tuple[Tally, int]:
-    """The `count` largest clusters, largest first, and how many rows all clusters hold."""
-    order = np.argsort(-tally.sizes, kind="stable")[:count]
+def largest_first(tally: Tally) -> Tally:
+    order = np.argsort(-tally.sizes, kind="stable")
     entries: list[Any] = [field[order] for field in tally[3:]]
-    return Tally(*tally[:3], *entries), int(tally.sizes.sum())
+    return Tally(*tally[:3], *entries)
 
 
 def radii_on_globe(values: Floats, labels: Ints, tally: Tally) -> Floats:
