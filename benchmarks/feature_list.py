@@ -65,7 +65,10 @@ def fit(X: object, eps: float = EPS, weights: np.ndarray | None = None, **option
 
 
 def directions(data: Data) -> Calls:
-    return fit(np.c_[data.points, np.full(data.rows, 1000)], (EPS / 1000) ** 2 / 2, metric="cosine")
+    """The peer gets unit rows, on which it can use a tree."""
+    rows = np.c_[data.points, np.full(data.rows, 1000)]
+    units = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    return Calls(fit(rows, (EPS / 1000) ** 2 / 2, metric="cosine").ours, fit(units, EPS / 1000).peer)
 
 
 def graph(data: Data) -> Calls:
@@ -145,7 +148,7 @@ FEATURES: dict[str, Callable[[Data], Calls]] = {
     "weights": lambda data: fit(data.points, weights=data.rng.uniform(0.5, 1.5, data.rows)),
     "pandas": lambda data: fit(pd.DataFrame(data.points, columns=list("abc"))),
     "polars": lambda data: fit(pl.DataFrame(data.points, schema=list("abc"))),
-    "sparse": lambda data: fit(sparse.csr_array(data.points)),
+    "sparse": lambda data: Calls(fit(sparse.csr_array(data.points)).ours, fit(data.points).peer),
     "precomputed": graph,
     "predict": predict,
     "auto-eps": method("DBSCAN", eps="auto"),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_array, check_non_negative
@@ -16,7 +17,8 @@ from ..engine.dbscan import Clustering
 from ..engine.graph import Edges, cluster_graph, label_by_edges
 from ..engine.progress import report
 
-PAIRS_PER_CHUNK = 500_000  # at the worst, when every row is near every other
+PAIRS_PER_CHUNK = 500_000
+WORKING_MEGABYTES = 64  # for the metrics that scikit-learn computes as whole blocks
 SMALLEST_CHUNK = 32
 
 
@@ -60,13 +62,22 @@ class GeneralMetric:
         return label_by_edges(X.shape[0], to_cores, self.clusters, self.ranks if self.nearest else None)
 
     def _edges(self, X: Any, rows: Ints, eps: float) -> Iterator[tuple[Edges, Ints]]:
-        is_listed = self.search is None and sparse.issparse(X)  # all pairs are in memory already
-        size = len(rows) + 1 if is_listed else max(SMALLEST_CHUNK, PAIRS_PER_CHUNK // self.count)
-        for start in range(0, len(rows), size):
-            report("Finding neighbours", start / len(rows))
-            chunk = rows[start : start + size]
-            lines, others, distances = self._pairs(X[chunk], eps)
+        size = max(SMALLEST_CHUNK, PAIRS_PER_CHUNK // self.count)
+        if self.search is not None:
+            # In a random order, the pairs found so far tell how large a chunk may be, wherever the crowds are.
+            rows = np.random.default_rng(0).permutation(rows)
+        elif sparse.issparse(X):
+            size = len(rows)  # all pairs are in memory already
+        done = pairs = 0
+        while done < len(rows):
+            report("Finding neighbours", done / len(rows))
+            chunk = np.sort(rows[done : done + size])
+            with config_context(working_memory=WORKING_MEGABYTES):
+                lines, others, distances = self._pairs(X[chunk], eps)
             yield Edges(chunk[lines], others.astype(np.int64), distances.astype(np.float64)), chunk
+            done, pairs = done + len(chunk), pairs + len(lines)
+            if self.search is not None:
+                size = max(SMALLEST_CHUNK, min(2 * done, PAIRS_PER_CHUNK * done // (pairs + done)))
 
     def _pairs(self, chunk: Any, eps: float) -> tuple[Any, Any, Any]:
         if self.search is not None:

@@ -68,7 +68,11 @@ def cluster(
         from ebbscan.cli.cluster_distributed import run
 
         others = {"--method": method and name != "dbscan", "--set": set, "--truth": truth, "--denoised": denoised}
-        for option in (option for option, value in (others | {"--report": report, "--state": state}).items() if value):
+        for option in (
+            option
+            for option, value in (others | {"--report": report, "--state": state, "--date-format": date_format}).items()
+            if value
+        ):
             raise ValueError(f"--scheduler runs plain DBSCAN and keeps no rows here, so drop {option}.")
         radius = None if isinstance(eps, str) else eps
         return run(

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.metadata import PackageNotFoundError, version
 
 import dask
-import psutil  # type: ignore[import-untyped]
+import psutil
 from distributed import Client, KilledWorker, LocalCluster
 from distributed.comm import CommClosedError
 from distributed.system import memory_limit

@@ -31,7 +31,7 @@ def cluster_graph(
     *,
     directed: bool,
 ) -> Clustering:
-    """`edges_of(rows)` gives the pairs of those rows, in their order. `ranks` is as in `label_by_edges`.
+    """`edges_of(rows)` gives the pairs of those rows; in their order, if `directed`. `ranks` is as in `label_by_edges`.
 
     If `directed`, a row need not be its neighbour's neighbour, and all pairs of cores are held at once.
     """
@@ -54,9 +54,11 @@ def cluster_graph(
             _unite_all(edges.rows, edges.others, parents)
     number_sets(parents)
     labels = parents.astype(np.int64)
-    # Borders are seen from the cores, as in scikit-learn.
-    reached = (Edges(edges.others, edges.rows, edges.distances) for edges in edges_of(np.flatnonzero(is_core)))
-    borders = (edges.where(~is_core[edges.rows]) for edges in reached)
+    if directed:  # borders are seen from the cores, as in scikit-learn
+        reached = (Edges(edges.others, edges.rows, edges.distances) for edges in edges_of(np.flatnonzero(is_core)))
+    else:
+        reached = (edges for edges in edges_of(np.flatnonzero(~is_core)))
+    borders = (edges.where(~is_core[edges.rows] & is_core[edges.others]) for edges in reached)
     return Clustering(np.where(is_core, labels, label_by_edges(count, borders, labels, ranks)), is_core)
 
 

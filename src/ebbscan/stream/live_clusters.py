@@ -6,8 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64, typeof
 
-from ..engine.arrays import Floats, Ints, Slab
+from ..engine.arrays import Floats, Ints, Slab, frozen
 from ..engine.crew import Crew
 from ..engine.interrupts import uninterrupted
 from ..engine.lanes import LANES
@@ -16,11 +17,13 @@ from ..engine.live.components import oldest_row, rename
 from ..engine.live.labels import calm, label_points, label_rows, stirred_rows
 from ..engine.live.state import Live
 from ..engine.live.step import GAVE_UP, step
+from ..engine.order import spatial_order
 from ..engine.space import Space
 from .ledger import NO_ROWS, SMALLEST_ROOM, Batch, Ledger
 from .lineage import Event, pair_clusters, pair_labellings
 
 NO_MOVES = np.empty((0, 2), np.int64)
+IN_TURN = np.arange(800, dtype=np.int32)
 # Work is counted in tests of a node. These figures say when a rebuild is cheaper, and never change a result.
 REBUILD_OVERHEAD = 20_000
 REBUILD_PER_ROW = 6
@@ -72,8 +75,8 @@ class LiveClusters:
         budget = REBUILD_OVERHEAD + ledger.count * REBUILD_PER_ROW
         fits = ledger.end + added <= ledger.capacity <= 3 * (ledger.count + added - removed + SMALLEST_ROOM)
         if self._live and fits and not change.choose and (added + removed) * self._work_per_row < budget:
-            if not step.overloads:  # type: ignore[attr-defined]  # compile while Ctrl-C is still let through
-                step(self._live, 0, 0, NO_ROWS, NO_MOVES, 0, self._overlaps, NO_ROWS)
+            if not rename.overloads:  # type: ignore[attr-defined]
+                self._load_kernels(self._live)
             with uninterrupted():
                 if outcome := self._step(self._live, change, 2 * budget):
                     return outcome
@@ -122,6 +125,12 @@ class LiveClusters:
         calm(live)
         return positions[changed], labels[changed]
 
+    def _load_kernels(self, live: Live) -> None:
+        """Compile with nothing to do: Ctrl-C is still let through, and no later step will stall."""
+        step(live, 0, IN_TURN[:0], NO_ROWS, NO_MOVES, 0, self._overlaps, NO_ROWS)
+        oldest_row.compile((typeof(live.components), typeof(live.sites), int64))  # type: ignore[attr-defined]
+        rename(live.components, live.sites, NO_MOVES)
+
     def _drop_index(self) -> Ints:
         self._core_clusters, self._live = self.core_clusters(), None
         return self._core_clusters
@@ -140,7 +149,12 @@ class LiveClusters:
         if len(moves):
             moves = np.column_stack([moves[:, 0], moves[:, 1] + first])
         labels = ledger.reported[first : first + added] if added <= LANES else NO_ROWS  # saves a call when it counts
-        count = step(live, first, first + added, change.gone, moves, budget, self._overlaps, labels)
+        order, gone = IN_TURN[:added], change.gone
+        if changed > len(IN_TURN):  # the order changes no result, and neighbours in space share their cache lines
+            with Crew(0) as crew:
+                order = spatial_order(frozen(change.points), crew)[0] if added else order
+            gone = gone[live.sites["slot"][live.rows["site"][gone]].argsort()]
+        count = step(live, first, order, gone, moves, budget, self._overlaps, labels)
         if count == GAVE_UP:
             self._work_per_row = max(self._work_per_row, budget / changed)
             self._drop_index()

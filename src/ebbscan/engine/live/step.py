@@ -5,7 +5,7 @@ So no site changes twice, and every split is of rows that shared one cluster bef
     With no overlaps no id is in question, and `labels` is filled for as many new rows as it has room for.
 """
 
-from ..arrays import Ints
+from ..arrays import Indices, Ints
 from ..jit import inline, kernel
 from ..lanes import LANES, below, equal, increase
 from ..loops import lanes_of
@@ -23,15 +23,17 @@ GAVE_UP = -1
 
 
 @kernel
-def step(live: Live, first: int, stop: int, gone: Ints, moves: Ints, budget: int, overlaps: Ints, labels: Ints) -> int:
-    """Add rows `first` to `stop` and remove `gone`. `moves` pairs a row of `gone` with the row that replaces it.
+def step(
+    live: Live, first: int, order: Indices, gone: Ints, moves: Ints, budget: int, overlaps: Ints, labels: Ints
+) -> int:
+    """Add the rows `first + order` and remove `gone`. `moves` pairs a row of `gone` with the row that replaces it.
 
     Return how many `overlaps` there are (see `close_step`), or GAVE_UP if room or budget ran out. After that the
     index is good only for `label_rows` with `cores_only`, which still tells how things stood before the step.
     With no overlaps no id is in question, and `labels` is filled for as many new rows as it has room for.
     """
     components, usage = live.components, live.components.usage[0]
-    usage.work = 0
+    usage.work, stop = 0, first + len(order)
     for at in range(len(moves)):
         component = component_of(live.slots, live.sites, int64(live.rows[moves[at, 0]].site))
         moves[at, 0] = NONE
@@ -39,8 +41,10 @@ def step(live: Live, first: int, stop: int, gone: Ints, moves: Ints, budget: int
             touch(components, component, int64(RESHAPED))
             moves[at, 0] = components.records[component].cluster
     for row in range(first, stop):
-        prefetch(live.table, home_of(live.points[min(row + 2, stop - 1)], live.table))
-        if not _add_row(live, row) or usage.work > budget:
+        prefetch(live.table, home_of(live.points[min(row + 8, stop - 1)], live.table))
+        enrol(live.points, live.table, live.rows, live.sites, row)
+    for offset in order:
+        if not _add_row(live, first + offset) or usage.work > budget:
             return GAVE_UP
     for at in range(len(gone)):
         _prefetch_row(live, gone[min(at + 2, len(gone) - 1)])
@@ -92,7 +96,7 @@ def _neighbours(live: Live, leaf: int, lane: int) -> int:
 @inline
 def _add_row(live: Live, row: int) -> bool:
     slots, hits, usage = live.slots, live.hits, live.components.usage
-    site = enrol(live.points, live.table, live.rows, live.sites, row)
+    site = int64(live.rows[row].site)
     is_new = live.sites[site].slot == NONE
     if is_new:
         slot = place_site(
