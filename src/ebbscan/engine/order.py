@@ -68,7 +68,8 @@ def _measure(ticket: Ints, points: Floats, order: Indices, runs: Ints, boxes: Fl
         while step and not has_extent:
             for axis in range(len(lows)):
                 low, high = np.inf, -np.inf
-                for at in range(0, len(rows), step):
+                for start in range(0, len(rows) - step + 1, step):
+                    at = start + (start * 2654435761 >> 13) % step  # an even stride could fall in with a table's period
                     value = points[rows[at], axis] / 2
                     low, high = value if value < low else low, value if value > high else high
                 lows[axis], sides[axis] = low, high - low if high - low > 1e-290 else 0.0

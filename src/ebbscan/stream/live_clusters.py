@@ -87,7 +87,7 @@ class LiveClusters:
         labels = np.empty(len(positions), np.int64)
         if len(positions):
             assert self._live
-            with Crew(len(positions), self.threads) as crew:
+            with Crew(len(positions) * (1 if cores_only else 4), self.threads) as crew:
                 crew.run("Labelling", label_rows, len(positions), self._live, positions, cores_only, labels)
         return labels
 

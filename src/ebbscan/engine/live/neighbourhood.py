@@ -13,6 +13,13 @@ from ..walk import STACK
 from .state import COUNT_CEILING, Records, Slots
 
 PREFETCHED = 12
+CACHED_LEAVES = 20_000
+
+
+@inline
+def outgrows_cache(tree: Tree) -> bool:
+    """Whether prefetching is worth its instructions."""
+    return len(tree.blocks) > CACHED_LEAVES
 
 
 @subroutine
@@ -32,7 +39,7 @@ def find_neighbours(tree: Tree, radius: Radius, leaf: int, lane: int, hits: Ints
             top, candidates = top + (member >= leaves), candidates + (member < leaves)
     # Testing the leaves in a loop of their own, with no branch, lets their cache misses overlap.
     found = 0
-    for at in range(min(candidates, PREFETCHED)):
+    for at in range(min(candidates, PREFETCHED) if outgrows_cache(tree) else 0):
         for start in range(0, min(block.size, PREFETCHED * 8), 8):
             prefetch(tree.blocks[hits[at, 0]], start)
     for at in range(candidates):

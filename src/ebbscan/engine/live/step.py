@@ -14,7 +14,7 @@ from .components import close_step, join, leave, merge, new_component, stir, tou
 from .growth import place_site, vacate
 from .labels import component_of, label_of
 from .lists import append, listed, take_last
-from .neighbourhood import find_neighbours, set_weight, weight_in
+from .neighbourhood import find_neighbours, outgrows_cache, set_weight, weight_in
 from .sites import enrol, home_of, reweigh, withdraw
 from .splits import group_seeds, search_from_seeds, split_off
 from .state import COUNT_CEILING, NONE, RESHAPED, SHRUNK, Live, slot_of
@@ -88,7 +88,7 @@ def _prefetch_leaf(live: Live, leaf: int) -> None:
 @inline
 def _neighbours(live: Live, leaf: int, lane: int) -> int:
     found = find_neighbours(live.tree, live.radius, leaf, lane, live.hits, live.components.usage)
-    for at in range(found):
+    for at in range(found if outgrows_cache(live.tree) else 0):
         _prefetch_leaf(live, live.hits[at, 0])
     return found
 
