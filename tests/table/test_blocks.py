@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from ebbscan.table import chunks, line_parser, read_table
-from ebbscan.table.blocks import read_blocks
+from ebbscan.table import chunks, line_parser, read_table, write_table
+from ebbscan.table.blocks import read_blocks, with_rows
 
 ROWS = "".join(f"{n},é{n},{n}.5\n" for n in range(60))
 PLAIN = "a,b,c\n" + ROWS
@@ -37,6 +37,20 @@ def rows_of(path, **options):
 def test_blocks_add_up_to_the_whole_table(tmp_path, name):
     (path := tmp_path / "table").write_bytes(TEXTS[name].encode())
     assert rows_of(path).equals(read_table(path).frame)
+
+
+def test_blocks_refuse_the_options_that_a_whole_read_does(tmp_path):
+    (path := tmp_path / "table").write_text(PLAIN)
+    for option, value in {"encoding": "hex", "decimal": ";", "header_row": -1, "sheet": "1"}.items():
+        with pytest.raises(ValueError, match="--" + option.replace("_", "-")):
+            rows_of(path, **{option: value})
+
+
+def test_some_rows_of_a_table_are_written_under_its_own_names(tmp_path):
+    (path := tmp_path / "table").write_text("^a$,b\n1,2\n3,4\n")
+    table = read_table(path)
+    write_table(with_rows(table, table.frame.head(1)), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "^a$,b\n1,2\n"
 
 
 def test_gzip_members_and_other_encodings(tmp_path):

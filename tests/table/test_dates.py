@@ -3,9 +3,13 @@ from datetime import date, datetime, time
 import polars as pl
 import pytest
 
-from ebbscan.table.dates import find_date_formats, parse_dates, parse_times_of_day
+from ebbscan.table.dates import parse_times_of_day, read_dates
 
 MOMENT, DAY = datetime(2014, 4, 23, 15, 4), datetime(2014, 4, 23)
+
+
+def parse_dates(cells, date_format=None):
+    return read_dates(cells, date_format)[0]
 
 
 @pytest.mark.parametrize(
@@ -57,8 +61,14 @@ def test_an_open_order_is_refused(cells):
         parse_dates(pl.Series(cells))
 
 
+def test_a_later_batch_may_bring_fractions_of_a_second():
+    _, formats = read_dates(pl.Series(["2014-04-23 15:04:00"]))
+    later = parse_dates(pl.Series(["2014-04-23 15:04:00", "2014-04-23 15:04:00.5"]), formats)
+    assert later.to_list() == [MOMENT, MOMENT.replace(microsecond=500_000)]
+
+
 def test_a_later_batch_is_read_like_the_first():
-    formats = find_date_formats(pl.Series(["23/04/2014"]))
+    _, formats = read_dates(pl.Series(["23/04/2014"]))
     later = parse_dates(pl.Series(["01/05/2014", "2/5/2014 8:00"]), formats)
     assert later.to_list() == [datetime(2014, 5, 1), datetime(2014, 5, 2, 8)]
     with pytest.raises(ValueError, match="Row 1 has '05/23/2014'"):

@@ -192,3 +192,26 @@ def test_a_category_of_many_values_does_not_outweigh_the_numbers():
     encoder = TableEncoder()
     points = encoder.fit_transform(table.with_columns(town=pl.format("t{}", "town")))
     assert pdist(points[:, encoder.is_category_]).max() < pdist(points[:, :1]).mean()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("values", [[1.7, -1.7, 1.0, 0.0, 0.3], [1.0, 1.1, 1.2, 1.7, 1.6], [0.0, 1.5, 1.5, 0.0, 1.5]])
+def test_the_hugest_numbers_land_where_small_ones_do(values):
+    small, huge = (
+        pl.DataFrame({"x": column, "y": column[::-1], "list": np.c_[column, column / 2]})
+        for column in (np.array(values), 1e308 * np.array(values))
+    )
+    np.testing.assert_allclose(TableEncoder().fit_transform(huge), TableEncoder().fit_transform(small), atol=1e-12)
+    ranged = TableEncoder("range").fit_transform(huge)[:, 0]
+    np.testing.assert_allclose(ranged / ranged.max(), (values - np.min(values)) / np.ptp(values), atol=1e-12)
+
+
+def test_huge_measurements_are_no_ids():
+    table = pl.DataFrame({"mass": [2e30, 3.1e30, 5e30, 7e29, 9e30], "ref": [f"{row}{'0' * 21}" for row in range(1, 6)]})
+    assert TableEncoder().fit(table).used_ == ["mass"]
+
+
+def test_ids_are_counted_as_categories_are():
+    names = [f"r{row}" for row in range(20_000)] + ["r7", " R17.", "n/a"]
+    encoder = TableEncoder().fit(pl.DataFrame({"ref": names, "size": np.arange(len(names)) % 7}))
+    assert encoder.notes_["ref"] == "set aside: an id or name, with 20,000 different values"

@@ -1,5 +1,6 @@
 import gzip
 import io
+from datetime import time
 
 import polars as pl
 import pytest
@@ -40,6 +41,9 @@ SAVED_AS = {
     "line break in text": CLEAN.replace("b,", '"b\nb",'),
     "json lines": "\n".join(OBJECTS),
     "json array": f"[{','.join(OBJECTS)}]",
+    "quoted title": 'The "first" wave\n' + CLEAN.replace("a,", '"a",'),
+    "loose arff": "@relation\tmy data\r@attribute\tname {a,b,c} % it's 5\r@attribute x real\r@attribute y real\r@data\r"
+    + CLEAN[9:].replace("\n", " % seen\r"),
     "arff": "% c\n@RELATION t\n@attribute name string\n@attribute x real\n@attribute 'y' real\n@data\n" + CLEAN[9:],
 }
 
@@ -75,6 +79,7 @@ def test_empty_rows_are_counted(read):
         ("land,2019,2020\na,1,2\nb,3,4\n", ["land", "2019", "2020"], 2),
         ("0,1,2\n.5,.5,.5\n", ["0", "1", "2"], 1),
         ("x,y\nr1,1,2\nr2,3,4\n", ["column_1", "x", "y"], 2),
+        (",depth\n0,1.5\n1,2.5\n", ["column_1", "depth"], 2),
         (",x,x\n1,2,3\n", ["column_1", "x", "x_2"], 1),
         ("depth\n1,5\n2,5\n3\n", ["depth"], 3),
         ("water depth\n1.5\n2.5\n", ["water depth"], 2),
@@ -99,6 +104,35 @@ def test_sparse_arff_fills_in_what_rows_leave_out(read):
 
 def test_nan_in_json_is_a_gap(read):
     assert read('{"x":1.5}\n{"x":NaN}\n').numbers("x").values.to_list() == [1.5, None]
+
+
+@pytest.mark.parametrize(
+    "values", [('{"k": 1}', "3"), ("[1, 2]", "3"), ("9" * 45, "1")], ids=["object", "list", "huge"]
+)
+@pytest.mark.parametrize("shape", ["{}\n{}\n", "[{},{}]"])
+def test_json_values_that_no_one_type_holds_are_kept_as_text(read, values, shape):
+    table = read(shape.format(*(f'{{"a": {value}, "b": 1}}' for value in values)))
+    assert table.frame.rows() == [(value, 1) for value in values]
+
+
+def test_json_gaps_leave_a_column_its_type(read):
+    assert read('{"a": {"k": 1}, "b": 2}\n{"a": null}\n').frame.rows() == [({"k": 1}, 2), (None, None)]
+
+
+def test_aligned_text_loses_only_quotes_that_enclose_a_cell(read):
+    assert read('x y disk\n1 2 "a b"\n3 4 5"\n').frame["disk"].to_list() == ["a b", '5"']
+
+
+def test_arff_names_may_repeat_or_hold_quotes(read):
+    declared = "".join(f"@attribute {name} real\n" for name in ["x", "x", r"'it\'s 5%'"])
+    assert read(f"@relation t\n{declared}@data\n1,2,3\n").columns == ["x", "x_2", "it's 5%"]
+
+
+def test_a_workbooks_times_of_day_are_no_dates(read):
+    file, times = io.BytesIO(), [time(23, 59), time(0, 0), time(0, 1)]
+    with xlsxwriter.Workbook(file, {"default_date_format": "hh:mm"}) as book:
+        book.add_worksheet().write_column(0, 0, ["at", *times])
+    assert read(file.getvalue()).frame["at"].to_list() == times
 
 
 def test_parquet_keeps_its_types(read):
@@ -130,6 +164,10 @@ REFUSED = {
     "short row": (CLEAN + "1,2\n", "Line 5 has 2 cells"),
     "short aligned row": ("x y z\n1 2 3\n4 5 6\n7 8\n1 2 3\n", "Line 4 has 2 cells"),
     "open quote": (CLEAN + '"d,1,2\ne,3,4\n', "Line 5 has a misplaced quote"),
+    "quotes within quotes": (CLEAN + '"the "big" one",1,2\n', "Line 5 has a misplaced quote"),
+    "late cp1252": (("x,t\n" + "1,abcdefgh\n" * 100_000 + "2,ñ\n").encode("cp1252"), "--encoding"),
+    "percent sign in bad arff": ("@relation t\n@attribute a {x}\n@data\n5%s\n", "5%s not found .* line 4"),
+    "endless number": ('{"x":NaN,"y":' + "9" * 5000 + "}", "Line 1 has a number"),
     "cp1252": ("año\n1\n".encode("cp1252"), "--encoding"),
     "utf-16": (CLEAN.encode("utf-16-le"), "--encoding"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-9], "cut short"),
@@ -163,9 +201,10 @@ def test_a_row_of_bare_units_is_skipped(tmp_path):
     ("text", "cause"),
     [
         ('{"a":' + "[" * 900 + "]" * 900 + "}", "nested"),
-        ("".join(f'{{"k{key}":1}}\n' for key in range(MAX_COLUMNS + 1)), "columns"),
+        ('{"a":1}\n' * 70_000 + '{"a":' + "[" * 900 + "]" * 900 + "}", "nested"),
+        ("".join(f'{{"k{key}":"{"x" * 40}"}}\n' for key in range(MAX_COLUMNS + 1)), "columns"),
     ],
-    ids=["deep", "a new key on each line"],
+    ids=["deep", "deep near the end", "a new key on each line"],
 )
 def test_json_that_would_take_minutes_is_refused(tmp_path, text, cause):
     (tmp_path / "in").write_text(text)

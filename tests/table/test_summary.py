@@ -74,3 +74,11 @@ def test_the_time_of_day_of_a_date_can_set_a_cluster_apart():
     stamps = [f"2024-03-{day} {clock}" for day in range(10, 20) for clock in ("02:00", "14:00")]
     night = summarize(pl.DataFrame({"at": stamps}), [0, 1] * 10)[0]
     assert [finding["text"] for finding in night["distinctive"]] == ["at around 02:00"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_hugest_numbers_neither_overflow_nor_swallow_the_rest():
+    huge, small = summarize(pl.DataFrame({"x": [1.7e308, 1.5e308, 1.6e308, 4.0, 6.0]}), [0, 0, 0, 1, 1])
+    assert (huge["centre"]["x"], small["centre"]["x"]) == (pytest.approx(1.6e308), 5)
+    assert huge["representative"]["index"] == 2
+    assert huge["distinctive"][0]["text"].endswith("against 5 elsewhere")

@@ -1,3 +1,5 @@
+from datetime import date, datetime, time
+
 import numpy as np
 import polars as pl
 import pytest
@@ -34,6 +36,32 @@ def test_every_format_keeps_codes_ids_gaps_and_text(table, tmp_path, extension):
 def test_nested_values_and_long_integers_become_text_in_a_grid(tmp_path, name):
     write_table(Table(pl.DataFrame({"id": [2**60 + 1], "tags": [["a", "b"]]})), tmp_path / name)
     assert read_table(tmp_path / name).frame.rows() == [(str(2**60 + 1), '["a", "b"]')]
+
+
+def test_a_workbook_keeps_values_that_its_cells_would_change(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "old": [date(1850, 1, 2)],
+            "stamp": [datetime(2024, 1, 2, 3, 4)],
+            "at": [time(1, 2)],
+            "single": pl.Series([0.1], dtype=pl.Float32),
+            "far": [np.inf],
+            "kind": pl.Series(["=A1"], dtype=pl.Categorical),
+            "paid": [True],
+        }
+    )
+    write_table(Table(frame), tmp_path / "out.xlsx")
+    expected = ("1850-01-02", datetime(2024, 1, 2, 3, 4), time(1, 2), 0.1, "inf", "=A1", True)
+    assert read_table(tmp_path / "out.xlsx", header_row=1).frame.rows() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [("2", 2), ("9" * 18, 10**18 - 1), ("2.50", 2.5), ("-0", -0.0), *((text, text) for text in ["02", "+2", "9" * 20])],
+)
+def test_the_last_row_has_a_say_in_a_columns_type(tmp_path, last, expected):
+    write_table(Table(pl.DataFrame({"x": ["1"] * 1000 + [last]}), ","), tmp_path / "out.parquet")
+    assert repr(pl.read_parquet(tmp_path / "out.parquet")["x"][-1]) == repr(expected)
 
 
 def test_an_existing_column_is_never_replaced(table, tmp_path):

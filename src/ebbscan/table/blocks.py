@@ -1,7 +1,6 @@
 """A table of any length, a block of rows at a time. The rows do not depend on where the blocks end."""
 
 import codecs
-import re
 import tempfile
 from collections.abc import Iterator
 from itertools import chain
@@ -10,14 +9,13 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from ebbscan.table import formats
 from ebbscan.table.chunks import Chunk, is_pipe, read_chunks
 from ebbscan.table.limits import check_size
 from ebbscan.table.line_parser import LineParser
 from ebbscan.table.reading import read_table
 from ebbscan.table.table import Table
 
-_BINARY_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15")
-_WHOLE_TEXT = re.compile(r"(?:\s*%[^\n]*\n)*+\s*@relation\s|\s*\[\s*\{", re.IGNORECASE)  # ARFF or a JSON array
 _BLOCK_CELLS = 500_000
 
 
@@ -29,11 +27,13 @@ class Block(NamedTuple):
 
 def with_rows(table: Table, frame: pl.DataFrame) -> Table:
     """Other rows of the same input."""
-    return Table(frame, table.separator, table.decimal)
+    return Table(frame, table.separator, table.decimal, own_names=table.own_names)
 
 
 def read_blocks(path: str, *, follow: bool = False, **reading: Any) -> Iterator[Block]:
     """Read what `read_table` reads, with its options. Workbooks, ARFF and JSON arrays come as one block."""
+    encoding = reading.get("encoding", "utf-8-sig")
+    formats.check_options(encoding, reading.get("decimal"), reading.get("header_row"))
     chunks = read_chunks(path, follow=follow)
     for first in chunks:
         if first.data:
@@ -41,7 +41,7 @@ def read_blocks(path: str, *, follow: bool = False, **reading: Any) -> Iterator[
         yield Block(Table(pl.DataFrame()), first.is_lull)
     else:
         return
-    chunks, encoding = chain([first], chunks), reading.get("encoding", "utf-8-sig")
+    chunks = chain([first], chunks)
     if not _is_read_whole(first.data, encoding):
         yield from _text_blocks(chunks, encoding, reading)
     elif follow:
@@ -50,17 +50,18 @@ def read_blocks(path: str, *, follow: bool = False, **reading: Any) -> Iterator[
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "input").write_bytes(b"".join(chunk.data for chunk in chunks))
             yield Block(read_table(Path(folder, "input"), **reading))
-    elif first.data.startswith(b"PAR1") and not path.endswith(".gz"):
+    elif formats.is_parquet(first.data) and not path.endswith(".gz"):
+        formats.refuse_sheet(reading.get("sheet"))
         yield from _parquet_blocks(path, reading.get("decimal"))
     else:
         yield Block(read_table(path, **reading))
 
 
 def _is_read_whole(start: bytes, encoding: str) -> bool:
-    try:
-        return start.startswith(_BINARY_STARTS) or bool(_WHOLE_TEXT.match(start.decode(encoding, "replace")))
-    except LookupError:
-        return True  # `read_table` then refuses the encoding by name
+    if start.startswith(formats.WORKBOOK_STARTS) or formats.is_parquet(start):
+        return True
+    text = start.decode(encoding, "replace").removeprefix("\ufeff").encode(errors="replace")
+    return bool(formats.ARFF_START.match(text) or formats.JSON_ARRAY_START.match(text))
 
 
 def _parquet_blocks(path: str, decimal: str | None) -> Iterator[Block]:
@@ -69,15 +70,12 @@ def _parquet_blocks(path: str, decimal: str | None) -> Iterator[Block]:
         step = max(1000, _BLOCK_CELLS // max(1, len(scan.collect_schema())))
         for start in range(0, scan.select(pl.len()).collect().item(), step):
             yield Block(Table(scan.slice(start, step).collect(), decimal=decimal))
-    except pl.exceptions.PolarsError as error:
-        raise ValueError(
-            f"{path!r} is damaged or cut short ({str(error).splitlines()[0]}); export it again."
-        ) from error
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise formats.damaged(repr(path), error) from error
 
 
 def _text_blocks(chunks: Iterator[Chunk], encoding: str, reading: dict[str, Any]) -> Iterator[Block]:
-    if reading.get("sheet") is not None:
-        raise ValueError("--sheet applies to workbooks, and this file is not one; leave it out.")
+    formats.refuse_sheet(reading.get("sheet"))
     parser = LineParser(reading.get("separator"), reading.get("header_row"))
     decoder = codecs.getincrementaldecoder(encoding)()
 
@@ -90,9 +88,7 @@ def _text_blocks(chunks: Iterator[Chunk], encoding: str, reading: dict[str, Any]
         try:
             text = decoder.decode(data)
         except UnicodeError as error:
-            raise ValueError(
-                f"The input is not {encoding.removesuffix('-sig')} text; name its encoding, as in --encoding cp1252."
-            ) from error
+            raise formats.wrong_encoding(encoding) from error
         yield Block(checked(parser.feed(text, is_lull=is_lull)), is_lull)
     yield Block(checked(parser.finish_lines()))
     yield Block(checked(parser.finish_open_line()), is_open=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from ebbscan.table.categories import count_distinct
 from ebbscan.table.columns import Column, recognise
 from ebbscan.table.dates import SPREADSHEET_DAYS
 from ebbscan.table.names import find_column, words_of
@@ -26,6 +27,7 @@ _RESULT_NAME = re.compile(r"cluster|outlier score")
 _AXIS_NAME = re.compile(r"[xyzt]\d*|(?:.* )?(?:year|age|day|week|month|hour|time|timestamp)")
 _DATE_NAME = re.compile(r"(?:.* )?(?:date|datetime|timestamp)")
 _FEW_VALUES = 12
+_SAMPLE_ROWS = 5000
 _CONSTANT = "the same in every row"
 
 
@@ -106,7 +108,8 @@ def _objection(table: Table, column: Column) -> str | None:
     elif values.min() == values.max():
         objection = _CONSTANT
     else:
-        objection = _objection_to_numbers(values, name) if column.kind == "number" else None
+        cells = table.frame.get_column(column.name)
+        objection = _objection_to_numbers(values, cells, name) if column.kind == "number" else None
     if objection is None and _ANSWER_NAME.fullmatch(name) and table.frame.width > 1:
         return "named like an answer to compare the result with"
     return objection
@@ -119,26 +122,30 @@ def _reason_name(table: Table) -> str | None:
     return "outlier reason" if "outlier_reason" in table.frame else "reason"
 
 
-def _objection_to_numbers(values: pl.Series, name: str) -> str | None:
+def _objection_to_numbers(values: pl.Series, cells: pl.Series, name: str) -> str | None:
     if len(values) < 5 or values.has_nulls() or _AXIS_NAME.fullmatch(name) or not _is_whole(values.head(1000)):
         return None
-    low, high = values.to_numpy().min(), values.to_numpy().max()
+    low, high = float(values.to_numpy().min()), float(values.to_numpy().max())
     is_years = low >= 1500 and high <= 2200
-    if high - low == len(values) - 1 and not is_years and values.n_unique() == len(values):
+    if high - low == len(values) - 1 and not is_years and count_distinct(values) == len(values):
         return "it numbers the rows"
-    if low >= 1e14 and values.n_unique() > len(values) / 2:
+    # Ids of 64 bits may have passed through floats. Larger ones are written in full, and measurements are not.
+    is_long = low >= 1e14 and (high < 2**64 or cells.head(1000).cast(pl.String).str.contains(r"^\s*\d+\s*$").all())
+    if is_long and count_distinct(values) > len(values) / 2:
         return "an id, with 15 digits or more"
     return None
 
 
 def _objection_to_words(values: pl.Series, name: str) -> str | None:
-    if values.n_unique() == 1:
+    words = values.drop_nulls()
+    distinct, filled = count_distinct(words), len(words)
+    if distinct == 1 and not values.has_nulls():
         return _CONSTANT
-    counts = values.drop_nulls().alias("value").value_counts()
-    distinct, filled = len(counts), values.count()
     is_scattered = distinct == filled >= 5 or distinct > max(_FEW_VALUES, filled / 2)
-    is_scattered |= counts["count"].top_k(MOST_LEVELS).sum() < filled / 4
-    is_wordy = counts["value"].head(1000).str.count_matches(r"\S+").to_numpy().mean() >= 5
+    if not is_scattered and distinct > MOST_LEVELS:
+        is_scattered = words.unique_counts().top_k(MOST_LEVELS).sum() < filled / 4
+    sample = words.gather_every(filled // _SAMPLE_ROWS + 1).unique()
+    is_wordy = sample.str.count_matches(r"\S+").to_numpy().mean() >= 5
     if is_wordy and (is_scattered or distinct > max(5, filled / 10)):
         return "free text"
     if is_scattered or (_ID_NAME.fullmatch(name) and (distinct > _FEW_VALUES or distinct == filled)):

@@ -12,12 +12,11 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from ebbscan.table.reading import STANDARD_STREAM
+from ebbscan.table.formats import GZIP_START, STANDARD_STREAM
 
 CHUNK_BYTES = 1 << 20
 PATIENCE_SECONDS = 0.1  # how long bytes wait for more to join them
 
-_GZIP = b"\x1f\x8b"
 _SIGNATURE_BYTES, _OVERLAP_BYTES, _QUEUED_READS = 5, 256, 64
 
 
@@ -39,7 +38,7 @@ def read_chunks(path: str, *, follow: bool = False) -> Iterator[Chunk]:
     chunks = _from_pipe(path) if is_pipe(path) else _from_file(Path(path), follow)
     start = yield from _signature(chunks)
     chunks = chain([start], chunks)
-    if start.data.startswith(_GZIP):
+    if start.data.startswith(GZIP_START):
         chunks = _unzipped(chunks)
         chunks = chain([(yield from _signature(chunks))], chunks)
     yield from chunks

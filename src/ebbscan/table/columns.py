@@ -6,15 +6,15 @@ from typing import Literal
 import polars as pl
 
 from ebbscan.table import dates
+from ebbscan.table.categories import as_categories
 from ebbscan.table.names import count_of, find_column
-from ebbscan.table.numbers import find_gaps, parse_numbers, read_numbers
-from ebbscan.table.placement import as_floats, spelling_key
+from ebbscan.table.numbers import SLIP_SHARE, find_gaps, find_slips, parse_numbers, read_numbers
+from ebbscan.table.placement import as_floats
 from ebbscan.table.table import Table
 
 Kind = Literal["number", "category", "date", "time", "vector"]
 
 _SAMPLE_ROWS = 300
-_SLIP_SHARE = 0.1  # past this share of words, a column of numbers is one of mixed codes
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Column:
         if self not in table.parsed:
             cells = table.frame.get_column(find_column(self.name, table.columns))
             values = self.parse(cells, table).alias(self.name)
-            for row in _find_slips(cells, values).head(0 if self.slips else 1):
+            for row in find_slips(cells, values).head(0 if self.slips else 1):
                 wanted = {"time": "time of day", "vector": f"list of {self.length} numbers", "number": "finite number"}
                 raise ValueError(
                     f"Row {row + 1:,} has {str(cells[row : row + 1].to_list()[0])[:40]!r} in column {cells.name!r}, "
@@ -47,15 +47,15 @@ class Column:
 
     def parse(self, cells: pl.Series, table: Table) -> pl.Series:
         if self.kind == "category":
-            return _as_categories(cells)
+            return as_categories(cells)
         if self.kind == "date":
-            return dates.parse_dates(cells, self.date_formats, strict=False)
+            return dates.read_dates(cells, self.date_formats, strict=False)[0]
         if self.kind == "time":
             return dates.parse_times_of_day(cells)
         if self.kind == "vector":
             return _as_vectors(cells, self.length)
         values = _as_numbers(cells, self.decimal)
-        if len(_find_slips(cells, values)) and (decimal := table.decimal_marks[cells.name]):
+        if len(find_slips(cells, values)) and (decimal := table.decimal_marks[cells.name]):
             return _as_numbers(cells, decimal)  # a later file may have the other mark
         return values
 
@@ -68,15 +68,15 @@ def recognise(table: Table, name: str, date_format: str | None = None) -> Column
         return None
     formats: list[str] = []
     decimal = (table.decimal_marks[name] or ".") if kind == "number" else "."
-    length = int(cells.cast(pl.List(pl.Float64)).list.len().drop_nulls().mode().max() or 1) if kind == "vector" else 1  # type: ignore[arg-type]
+    length = _usual_length(cells) if kind == "vector" else 1
     if kind == "date":
         values, formats = dates.read_dates(cells, date_format, strict=False)
     else:
         values = Column(name, kind, decimal, length=length).parse(cells, table)
-    slips = len(_find_slips(cells, values))
-    if slips > max(1, _SLIP_SHARE * values.count()):
+    slips = len(find_slips(cells, values))
+    if slips > max(1, SLIP_SHARE * values.count()):
         if kind == "date":
-            dates.parse_dates(cells, formats)  # raises, naming the first such cell
+            dates.read_dates(cells, formats)  # raises, naming the first such cell
         if cells.dtype == pl.String:
             return Column(name, "category")
         if kind == "vector":
@@ -118,13 +118,16 @@ def _kind_of(table: Table, cells: pl.Series, date_format: str | None) -> Kind | 
         return "number"
     if dtype != pl.String:
         return "category"
-    if read_numbers(cells.gather_every(len(cells) // _SAMPLE_ROWS + 1), ".") and table.decimal_marks[cells.name]:
-        return "number"
-    if read_numbers(cells, table.decimal_marks[cells.name]):
+    decimal, sample = table.decimal_marks[cells.name], cells.gather_every(len(cells) // _SAMPLE_ROWS + 1)
+    if (decimal and read_numbers(sample, decimal)) or read_numbers(cells, decimal):
         return "number"
     if _looks_like_dates(cells, None):
         return "date"
     return "time" if dates.looks_like_times_of_day(_sample(cells)) else "category"
+
+
+def _usual_length(lists: pl.Series) -> int:
+    return max([1, *lists.cast(pl.List(pl.Float64)).list.len().drop_nulls().mode()])
 
 
 def _looks_like_dates(cells: pl.Series, date_format: str | None) -> bool:
@@ -137,39 +140,11 @@ def _sample(cells: pl.Series) -> pl.Series:
     return sample.filter(~find_gaps(sample))
 
 
-def _find_slips(cells: pl.Series, values: pl.Series) -> pl.Series:
-    if values.null_count() == cells.null_count():
-        return pl.Series(dtype=pl.UInt32)
-    failed = (values.is_null() & cells.is_not_null()).arg_true()
-    return failed if cells.dtype.is_nested() else failed.filter(~find_gaps(cells.gather(failed).cast(pl.String)))
-
-
 def _as_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     if cells.dtype == pl.Duration:
         return cells.dt.total_microseconds() / 1e6
     values = cells.cast(pl.Float64) if cells.dtype.is_numeric() else parse_numbers(cells.cast(pl.String), decimal)
     return values if values.is_finite().all() else values.clone().scatter((~values.is_finite()).arg_true(), None)
-
-
-def _as_categories(cells: pl.Series) -> pl.Series:
-    """Spell each value one way, whichever format it came in."""
-    text = pl.first().cast(pl.String).str.strip_chars()
-    if cells.dtype.is_float():
-        text = text.str.strip_suffix(".0")
-    values = cells.to_frame().select(text).to_series()
-    distinct = values.drop_nulls().unique()
-    lower = distinct.str.to_lowercase()
-    # "None" is an answer among words, though a gap among numbers.
-    changes: dict[str, str | None] = dict.fromkeys(distinct.filter(find_gaps(distinct) & ~lower.is_in(["none", "nil"])))
-    changes |= {word: word.lower() for word in distinct.filter(lower.is_in(["true", "false"]))}
-    values = values.replace(changes) if changes else values
-    return values if spelling_key(distinct).is_unique().all() else _in_commonest_spelling(values)
-
-
-def _in_commonest_spelling(values: pl.Series) -> pl.Series:
-    counts = values.alias("value").value_counts().sort(["count", "value"], descending=True)
-    usual = counts.with_columns(key=spelling_key(counts["value"])).select(pl.col("value").first().over("key"))
-    return values.replace(counts["value"], usual.to_series())
 
 
 def _as_vectors(cells: pl.Series, length: int) -> pl.Series:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
 import polars as pl
 
@@ -30,30 +31,16 @@ _DATE = rf"(?i)^{_WEEKDAY}(?P<day>{_DAY})(?:(?:t|,? +| at | - )(?P<clock>{_CLOCK
 _TIME_OF_DAY = rf"(?i)^{_CLOCK}$"
 
 
-class AmbiguousDateError(ValueError):
-    """The cells leave open whether the day or the month comes first."""
+def read_dates(cells: pl.Series, date_format: DateFormat = None, *, strict: bool = True) -> tuple[pl.Series, list[str]]:
+    """Read a column as `Datetime("us")` with no zone, and give the patterns that read it.
 
+    Zoned cells are moved to UTC, and gaps are null. `date_format` is a strftime pattern, or the patterns found for
+    earlier rows. It is tried first, and settles the order of day and month for cells in any other spelling. A cell that
+    is no date raises ValueError, or is null when not `strict`.
 
-def parse_dates(cells: pl.Series, date_format: DateFormat = None, *, strict: bool = True) -> pl.Series:
-    """Read a column as `Datetime("us")` with no zone: zoned cells are moved to UTC, and gaps are null.
-
-    `date_format` is a strftime pattern, or the list that `find_date_formats` gave for earlier rows. It is tried first,
-    and settles the order of day and month for cells in any other spelling. A cell that is no date raises ValueError,
-    or is null when not `strict`.
-
-    >>> parse_dates(pl.Series(["4/13/2014 0:11", "2014-04-01T02:00:00+02:00"])).dt.to_string("%F %R").to_list()
+    >>> read_dates(pl.Series(["4/13/2014 0:11", "2014-04-01T02:00:00+02:00"]))[0].dt.to_string("%F %R").to_list()
     ['2014-04-13 00:11', '2014-04-01 00:00']
     """
-    return read_dates(cells, date_format, strict=strict)[0]
-
-
-def find_date_formats(cells: pl.Series, date_format: DateFormat = None) -> list[str]:
-    """The patterns that read `cells`. Passed as `date_format`, they make later batches read the same way."""
-    return read_dates(cells, date_format, strict=False)[1]
-
-
-def read_dates(cells: pl.Series, date_format: DateFormat = None, *, strict: bool = True) -> tuple[pl.Series, list[str]]:
-    """`parse_dates` and `find_date_formats` in one pass."""
     formats = [date_format] if isinstance(date_format, str) else list(date_format or ())
     if cells.dtype in (pl.Date, pl.Datetime):
         return _as_utc(cells), formats
@@ -61,13 +48,14 @@ def read_dates(cells: pl.Series, date_format: DateFormat = None, *, strict: bool
     dates = pl.repeat(None, len(text), dtype=pl.Datetime("us"), eager=True).alias(cells.name)
     pending = text.is_not_null().arg_true()
     for attempt in range(_MOST_SPELLINGS):
-        rest = text.gather(pending)
+        rest = text if len(pending) == len(text) else text.gather(pending)
         if attempt == len(formats):
             if (spelling := _next_format(rest, formats)) is None:
                 break
             formats.append(spelling)
         parsed = _apply(rest, formats[attempt])
-        dates, pending = dates.scatter(pending, parsed), pending.filter(parsed.is_null())
+        dates = parsed if rest is text else dates.scatter(pending, parsed)
+        pending = pending.filter(parsed.is_null())
     if strict:
         for row in pending.filter(~find_gaps(text.gather(pending))).head(1):
             raise ValueError(
@@ -114,14 +102,17 @@ def _apply(text: pl.Series, spelling: str) -> pl.Series:
     if spelling == SPREADSHEET_DAYS:
         seconds = ((text.cast(pl.Float64, strict=False) - _DAYS_BEFORE_1970) * 86_400).round()
         return (seconds * 1e6).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+    # Polars has a much faster parser for patterns with no fraction of a second.
+    has_fractions = "%S%.f" in spelling and text.str.contains(r":\d\d?\.").any()
+    pattern = spelling if has_fractions else spelling.replace("%S%.f", "%S")
     try:
-        dates = _as_utc(text.str.to_datetime(spelling, time_unit="us", strict=False))
+        dates = _as_utc(text.str.to_datetime(pattern, time_unit="us", strict=False))
     except pl.exceptions.PolarsError as error:
         raise ValueError(
             f"--date-format {spelling!r} is not a usable pattern; write one such as '%d/%m/%Y %H:%M'."
         ) from error
     # %Y also takes the 13 of 4/4/13, which is for another spelling to read.
-    return dates.scatter((dates.dt.year() < 100).arg_true(), None)
+    return dates.scatter((dates < datetime(100, 1, 1)).arg_true(), None)
 
 
 def _next_format(rest: pl.Series, known: list[str]) -> str | None:
@@ -174,7 +165,7 @@ def _is_day_first(cells: pl.Series, known: list[str]) -> bool:
     cause = f"both {example!r} and dates that start {month_first[0]!r}" if day_first else f"dates such as {example!r}"
     parts = re.match(_DATE, example)
     choices = [_format_of(parts, order) for order in (True, False)] if parts else ["%d/%m/%Y", "%m/%d/%Y"]
-    raise AmbiguousDateError(
+    raise ValueError(
         f"Column {cells.name!r} has {cause}, so either the day or the month could come first; "
         f"say which with --date-format {choices[0]!r} or --date-format {choices[1]!r}."
     )

@@ -18,7 +18,7 @@ def choose_decimal_marks(frame: pl.DataFrame, separator: str | None) -> dict[str
     settled = {name: "." if point >= comma else "," for name, point, comma, _ in votes if point or comma}
     in_use = set(settled.values())
     common = in_use.pop() if len(in_use) == 1 else None
-    marks: dict[str, str | None] = dict.fromkeys(frame.columns, common or ".")
+    marks: dict[str, str | None] = {cells.name: (cells.dtype == pl.String and common) or "." for cells in frame}
     for name, _, _, has_comma in votes:
         # Semicolons are how spreadsheets save where the comma is the decimal mark, so `1.234` is open there too.
         is_open = separator == ";" or (has_comma and separator != ",")

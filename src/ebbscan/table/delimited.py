@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
 from ebbscan.table.header import is_comment
 from ebbscan.table.layout import (
     ALIGNED,
     ALIGNED_CELL,
+    ALIGNED_QUOTES,
     HEAD_CHARACTERS,
     Layout,
-    has_padded_quotes,
     sniff_layout,
     split_rows,
 )
@@ -19,18 +20,22 @@ from ebbscan.table.rows import drop_non_data
 from ebbscan.table.table import Table
 
 _LINE_END = re.compile(r"\r\n?|\n")
+_QUOTE, _CR, _LF = b'"\r\n'
 
 
-def read_delimited(text: str, separator: str | None, header_row: int | None) -> Table:
-    head = text[: text.find("\n", HEAD_CHARACTERS) + 1 or None]
-    layout = sniff_layout(head, separator, header_row)
+def read_delimited(data: bytes, separator: str | None, header_row: int | None) -> Table:
+    """Read UTF-8 text."""
+    layout = sniff_layout(data[: data.find(b"\n", HEAD_CHARACTERS) + 1 or None].decode(), separator, header_row)
     if not layout.names:
         return Table(pl.DataFrame())
-    body = _skip_lines(text, layout.lines_before_data)
-    frame = parse_aligned(body, layout) if layout.separator == ALIGNED else parse_regular(body, layout)
-    if frame is None:
-        records = split_rows(text, layout.separator, strict=True)
-        frame = frame_from_rows((record for record in records if record[0] > layout.lines_before_data), layout)
+    skipped = layout.lines_before_data
+    if layout.separator == ALIGNED:
+        frame = parse_aligned(_skip_lines(data.decode(), skipped), layout)
+    elif (regular := parse_regular(data, layout, skipped)) is not None:
+        frame = regular
+    else:
+        records = split_rows(data.decode(), layout.separator, strict=True)
+        frame = frame_from_rows((record for record in records if record[0] > skipped), layout)
     if frame.width > 1 and layout.names[-1] == f"column_{frame.width}" and not frame.to_series(-1).count():
         frame.drop_in_place(layout.names[-1])  # every line ends with a separator
     table = Table(frame, layout.separator, notes=list(layout.notes))
@@ -66,34 +71,57 @@ def _skip_lines(text: str, count: int) -> str:
     return text[offset:]
 
 
-def parse_regular(body: str, layout: Layout) -> pl.DataFrame | None:
-    """Parse on every core; None if the text needs the csv module, which is more lenient and names the bad line."""
-    if "\r" in body and re.search(r"\r(?!\n)", body):
-        return None
-    if '"' in body and has_padded_quotes(body, layout.separator):
+def parse_regular(data: bytes, layout: Layout, skipped: int = 0) -> pl.DataFrame | None:
+    """Parse on every core; None if the text needs the csv module, which is more lenient and names the bad line.
+
+    Polars leaves undefined what it does with text that breaks RFC 4180, so that is looked for here.
+    """
+    start = 0
+    for _ in range(skipped):
+        start = data.find(_LF, start) + 1 or len(data)
+    body = np.frombuffer(data, np.uint8, offset=start)
+    has_quotes = data.find(_QUOTE, start) >= 0
+    if _has_bare_returns(data) or (has_quotes and _has_stray_quotes(body, layout.separator)):
         return None
     try:
         frame = pl.read_csv(
-            body.encode(),
+            data,
             has_header=False,
+            skip_lines=skipped,
             separator=layout.separator,
             schema=dict.fromkeys(layout.names, pl.String),
             raise_if_empty=False,
         )
     except pl.exceptions.PolarsError:
         return None
-    return None if _has_short_rows(frame, body, layout.separator) else frame
+    return None if _has_short_rows(frame, body, layout.separator, has_quotes) else frame
 
 
-def _has_short_rows(frame: pl.DataFrame, body: str, separator: str) -> bool:
+def _has_bare_returns(data: bytes) -> bool:
+    if _CR not in data:
+        return False
+    codes = np.frombuffer(data, np.uint8)
+    return bool((codes.take(np.flatnonzero(codes == _CR) + 1, mode="clip") != _LF).any())
+
+
+def _has_stray_quotes(body: np.ndarray, separator: str) -> bool:
+    """Whether a quote neither starts nor ends a cell nor is doubled. Polars would silently drop it."""
+    quotes = np.flatnonzero(body == _QUOTE)
+    # Quotes take turns to open and to close. A doubled one closes the cell and opens it again.
+    outside = np.r_[body.take(quotes[::2] - 1, mode="clip"), body.take(quotes[1::2] + 1, mode="clip")]
+    return bool(len(quotes) % 2 or not np.isin(outside, [_QUOTE, _CR, _LF, ord(separator)]).all())
+
+
+def _has_short_rows(frame: pl.DataFrame, body: np.ndarray, separator: str, has_quotes: bool) -> bool:
     """Polars pads a short row with nulls, which would hide a lost cell; the count of separators betrays it."""
     if not frame.to_series(-1).has_nulls():
         return False
-    dividing = body.count(separator)
-    if '"' in body:
+    dividing = int(np.count_nonzero(body == ord(separator)))
+    if has_quotes:
         dividing -= sum(int(cells.str.count_matches(separator, literal=True).sum()) for cells in frame)
-    blank_lines = len(re.findall(r"\n(?=\r?\n)", "\n" + body))
-    return dividing != (frame.height - blank_lines) * (frame.width - 1)
+    ends = np.flatnonzero(body == _LF)
+    lengths = np.diff(ends, prepend=-1) - 1 - (body.take(ends - 1, mode="clip") == _CR)
+    return dividing != (frame.height - int(np.count_nonzero(lengths == 0))) * (frame.width - 1)
 
 
 def parse_aligned(body: str, layout: Layout) -> pl.DataFrame:
@@ -102,6 +130,7 @@ def parse_aligned(body: str, layout: Layout) -> pl.DataFrame:
     widths, width = rows.list.len(), len(layout.names)
     for at in ((widths != width) & (widths > 0)).arg_true().head(1):
         raise _ragged(layout.lines_before_data + at + 1, widths[at], width)
-    return pl.DataFrame(
-        {name: rows.list.get(at, null_on_oob=True).str.strip_chars('"') for at, name in enumerate(layout.names)}
-    )
+    columns = {name: rows.list.get(at, null_on_oob=True) for at, name in enumerate(layout.names)}
+    if '"' in body:
+        columns = {name: cells.str.replace(ALIGNED_QUOTES, "$1") for name, cells in columns.items()}
+    return pl.DataFrame(columns)

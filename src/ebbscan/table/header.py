@@ -30,7 +30,8 @@ def find_start(rows: Sequence[Row]) -> Start:
     lower_half = content[len(content) // 2 :]
     usual = median_low(filled[at] for at in lower_half)
     numeric = number_positions([rows[at] for at in content[1:] or content])
-    wide = [at for at in content if 2 * filled[at] > usual]
+    # pandas leaves the name of its index blank, which is half the header of a Series.
+    wide = [at for at in content if 2 * filled[at] > usual or _lacks_only_first(rows[at], usual)]
     candidates: list[int] = []
     for at in wide:
         if not numeric or _names_numbers(rows[at], numeric, may_be_years=not candidates):
@@ -80,6 +81,10 @@ def number_positions(rows: Sequence[Row]) -> list[int]:
             if not is_gap(cell):
                 balance[position] = balance.get(position, 0) + (1 if looks_like_number(cell) else -1)
     return [position for position, lead in balance.items() if lead >= 0]
+
+
+def _lacks_only_first(row: Row, usual: int) -> bool:
+    return len(row) == usual and all(map(str.strip, row[1:]))
 
 
 def _names_numbers(row: Row, numeric: list[int], may_be_years: bool) -> bool:

@@ -1,7 +1,6 @@
 """Working out from the first lines of a text file how to read the rest."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +14,9 @@ from ebbscan.table.numbers import looks_like_number
 
 ALIGNED = " "  # as a separator: any run of spaces and tabs
 ALIGNED_CELL = r'"[^"]*"|\S+'
+ALIGNED_QUOTES = r'^"([^"]*)"$'
 HEAD_CHARACTERS = 1 << 20
+LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 
 _HEAD_ROWS = 100
 _SEPARATORS = "\t;|,"  # rarest in ordinary text first, to win ties
@@ -39,6 +40,8 @@ def sniff_layout(head: str, separator: str | None = None, header_row: int | None
     >>> layout.separator, layout.names, layout.lines_before_data
     (';', ['x', 'y'], 2)
     """
+    if "\0" in head[:4]:
+        raise ValueError("The file starts with zero bytes; if it is text, name its encoding: --encoding utf-16-le.")
     separator = _named_separator(separator) if separator else _find_separator(head)
     records = list(islice(split_rows(head, separator), _HEAD_ROWS + (header_row or 0)))
     rows = [row for _, row in records]
@@ -53,12 +56,12 @@ def sniff_layout(head: str, separator: str | None = None, header_row: int | None
 
 def split_rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Yield each row's cells, with the number of the line on which the row ends."""
-    lines = io.StringIO(text, newline="")
+    lines = (line[0] for line in LINE.finditer(text))  # lazily, since most callers want only the first rows
     if separator == ALIGNED:
         for number, line in enumerate(lines, start=1):
-            yield number, [cell.strip('"') for cell in re.findall(ALIGNED_CELL, line)]
+            yield number, [_unquoted(cell) for cell in re.findall(ALIGNED_CELL, line)]
         return
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=has_padded_quotes(text, separator), strict=strict)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=_has_padded_quotes(text, separator), strict=strict)
     last_line = 0
     try:
         for row in reader:
@@ -71,10 +74,14 @@ def split_rows(text: str, separator: str, strict: bool = False) -> Iterator[tupl
         ) from error
 
 
-def has_padded_quotes(text: str, separator: str) -> bool:
+def _unquoted(cell: str) -> str:
+    return cell[1:-1] if cell[0] == '"' and re.match(ALIGNED_QUOTES, cell) else cell
+
+
+def _has_padded_quotes(text: str, separator: str) -> bool:
     """Whether spaces stand between a separator and an opening quote; in other files they belong to the value."""
     escaped = re.escape(separator)
-    return f"{separator} " in text and re.search(f'{escaped} +"[^"{escaped}\\r\\n]', text) is not None
+    return '"' in text and re.search(f'{escaped} +"[^"{escaped}\\r\\n]', text) is not None
 
 
 def _named_separator(name: str) -> str:

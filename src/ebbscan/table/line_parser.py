@@ -8,9 +8,8 @@ import polars as pl
 
 from ebbscan.table.columns import holds_lists
 from ebbscan.table.delimited import frame_from_rows, parse_aligned, parse_regular
-from ebbscan.table.json_lines import read_json_lines
-from ebbscan.table.layout import ALIGNED, HEAD_CHARACTERS, Layout, sniff_layout, split_rows
-from ebbscan.table.reading import decode
+from ebbscan.table.json_lines import check_depth, read_json_lines
+from ebbscan.table.layout import ALIGNED, HEAD_CHARACTERS, LINE, Layout, sniff_layout, split_rows
 from ebbscan.table.rows import drop_non_data
 from ebbscan.table.table import Table
 
@@ -61,14 +60,13 @@ class LineParser:
         if self.layout or self.keys or not may_decide:
             return bool(self.layout or self.keys)
         self.held = self.held.removeprefix("\ufeff")
-        decode(self.held[:4].encode(), "utf-8")  # refuses UTF-16 that has no byte order mark
         head = self.held if has_ended else self.held[: self._last_line_end()]
         if re.match(r'\s*\{\s*["}]', head):
             whole = head[: head.rfind("\n") + 1 or None]
-            first = read_json_lines("\n".join(whole.split("\n", 1000)[:1000])).frame
+            first = read_json_lines("\n".join(whole.split("\n", 1000)[:1000]).encode()).frame
             self.keys = {cells.name: pl.List(pl.Float64) if holds_lists(cells) else pl.String() for cells in first}
             return bool(self.keys)
-        lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", head[: HEAD_CHARACTERS + head.find("\n")])
+        lines = LINE.findall(head[: HEAD_CHARACTERS + head.find("\n")])
         if not head.strip() or (len(lines) <= (self.header_row or 0) and not has_ended):
             return False
         if has_ended and len(lines) > 2:
@@ -109,7 +107,7 @@ class LineParser:
     def _delimited(self, body: str, layout: Layout) -> pl.DataFrame:
         if layout.separator == ALIGNED:
             return parse_aligned(body, replace(layout, lines_before_data=self.lines))
-        if "\n" in body and (frame := parse_regular(body, layout)) is not None:
+        if "\n" in body and (frame := parse_regular(body.encode(), layout)) is not None:
             return frame
         try:
             return frame_from_rows(split_rows(body, layout.separator, strict=True), layout)
@@ -129,11 +127,13 @@ class LineParser:
     def _json(self, body: str) -> pl.DataFrame:
         lines = pl.Series(JSON_LINE, body.split("\n")).str.strip_chars()
         lines = lines.filter(lines != "")
+        data = body.encode()
+        check_depth(data)
         try:
-            frame = pl.read_ndjson(body.encode(), schema=self.keys)
+            frame = pl.read_ndjson(data, schema=self.keys)
         except pl.exceptions.PolarsError:
             try:
-                read_json_lines(body)  # names the bad line, or lets Python's NaN through
+                read_json_lines(data)  # names the bad line, or lets Python's NaN through
             except ValueError as error:
                 raise counted_from(error, "Line", self.lines) from error
             frame = self._mended_json(lines)
@@ -143,7 +143,7 @@ class LineParser:
         try:
             mended = (json.dumps(json.loads(line, parse_constant=str)) for line in lines)
             return pl.read_ndjson("\n".join(mended).encode(), schema=self.keys)
-        except (pl.exceptions.PolarsError, RecursionError) as error:
+        except (pl.exceptions.PolarsError, json.JSONDecodeError) as error:
             raise ValueError(
                 f"Line {self.lines + 1:,} or one of the next {len(lines):,} has a value unlike those before it "
                 f"({str(error).splitlines()[0][:80]}); correct it."

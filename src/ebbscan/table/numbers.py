@@ -11,6 +11,7 @@ GAP_MARKS = frozenset(
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"}
 )
 SAMPLE_ROWS = 500
+SLIP_SHARE = 0.1  # up to this share, words among numbers are slips; past it the column is one of mixed codes
 
 _CURRENCY = "$€£¥₹"
 _DECORATION = rf"[{_CURRENCY}%\s()+\u2212-]*"
@@ -49,6 +50,14 @@ def find_gaps(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.to_lowercase().is_in(list(GAP_MARKS)).fill_null(True)
 
 
+def find_slips(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """The positions of the cells that are no gaps, yet gave no value."""
+    if values.null_count() == cells.null_count():
+        return pl.Series(dtype=pl.UInt32)
+    failed = (values.is_null() & cells.is_not_null()).arg_true()
+    return failed if cells.dtype.is_nested() else failed.filter(~find_gaps(cells.gather(failed).cast(pl.String)))
+
+
 def parse_numbers(cells: pl.Series, decimal: str = ".") -> pl.Series:
     """Turn text into Float64, with null for whatever is not a number.
 
@@ -80,17 +89,13 @@ def read_numbers(cells: pl.Series, decimal: str | None) -> NumberColumn | None:
 
     `decimal` is None when the file leaves the mark open, which is an error if the column does hold numbers.
     """
-    nowhere = pl.Series(dtype=pl.UInt32)
     if cells.dtype.is_numeric():
         values = cells.cast(pl.Float64).fill_nan(None)
-        return NumberColumn(values, nowhere) if values.count() else None
+        return NumberColumn(values, pl.Series(dtype=pl.UInt32)) if values.count() else None
     if cells.dtype != pl.String or (len(cells) > SAMPLE_ROWS and _sample_is_text(cells)):
         return None
     values = parse_numbers(cells, decimal or ".")
-    unreadable = nowhere
-    if values.null_count() > cells.null_count():
-        failed = (values.is_null() & cells.is_not_null()).arg_true()
-        unreadable = failed.filter(~find_gaps(cells.gather(failed)))
+    unreadable = find_slips(cells, values)
     if values.count() <= len(unreadable):
         return None
     if decimal is None:

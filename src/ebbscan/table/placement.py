@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from ebbscan.table.categories import spelling_key
+
 DAY = 86_400e6  # in microseconds, as dates and times are measured here
 WEEK = 7 * DAY
 _FARTHEST = 1e100  # so that squared distances stay finite
@@ -22,12 +24,6 @@ def as_floats(values: pl.Series) -> np.ndarray:
         return np.where(np.isfinite(floats), floats, np.nan)
     floats = values.to_physical().cast(pl.Float64).to_numpy()[:, None]
     return floats / 1000 if values.dtype == pl.Time else floats
-
-
-def spelling_key(words: pl.Series) -> pl.Series:
-    """What 'North', 'north' and 'NORTH.' have in common. Codes of one or two letters keep their case."""
-    plain = words.str.normalize("NFKC")
-    return plain.str.to_lowercase().str.strip_suffix(".").zip_with(plain.str.len_chars().fill_null(0) > 2, plain)
 
 
 @dataclass(frozen=True)
@@ -44,8 +40,12 @@ class Line:
 
     def place(self, values: pl.Series) -> np.ndarray:
         floats = as_floats(values)
+        places = np.where(np.isnan(floats), self.fill, floats)
+        half = 0.5 if self.unit > _FARTHEST else 1.0  # a difference may overflow where its quotient would not
         with np.errstate(over="ignore"):
-            places = (np.where(np.isnan(floats), self.fill, floats) - self.origin) / self.unit
+            places *= half
+            places -= half * self.origin
+            places /= half * self.unit
         return places.clip(-_FARTHEST, _FARTHEST, out=places)
 
 

@@ -19,7 +19,7 @@ from ebbscan.table.placement import (
     spread_on_sphere,
     two_sided,
 )
-from ebbscan.table.scaling import centre_and_spread, common_spread, share_spreads
+from ebbscan.table.scaling import as_unit, centre_and_spread, common_spread, share_spreads
 from ebbscan.table.table import Table
 
 _FAST_WIDTH = 20  # the engine's tree prunes well up to this many columns
@@ -71,19 +71,20 @@ class _Planner:
             if name in shared:
                 spread, note = shared[name], f"number, on one scale for {evidence}, which keeps shapes true"
             elif _has_two_values(filled[name]):
-                spread, note = np.ptp(filled[name]) / np.sqrt(2), "number with two values, weighted like a category"
-            plans[name] = [Line(np.array([centre]), float(spread or 1), np.array([centre]))], note
+                spread, note = _range_of(filled[name]) / 2**0.5, "number with two values, weighted like a category"
+            plans[name] = [Line(np.array([centre]), as_unit(spread), np.array([centre]))], note
         return plans
 
     def vector(self, column: Column) -> Plan:
         floats = as_floats(column.read(self.table))
         filled = [values[~np.isnan(values)] for values in floats.T]
-        centres, spreads = np.array([centre_and_spread(values) if len(values) else (0, 0) for values in filled]).T
+        centres, spreads = np.array([centre_and_spread(values) if len(values) else (0.0, 0.0) for values in filled]).T
         if self.is_range:
-            low, high = np.nanmin(floats), np.nanmax(floats)
-            line = Line(np.full(column.length, low), float(high - low or 1), centres)
+            known = np.concatenate(filled) if any(map(len, filled)) else np.zeros(1)
+            line = Line(np.full(column.length, known.min()), as_unit(_range_of(known)), centres)
         else:
-            line = Line(centres, common_spread(spreads) * max(1.0, column.length / _VECTOR_WEIGHT) ** 0.5, centres)
+            unit = common_spread(spreads) * max(1.0, column.length / _VECTOR_WEIGHT) ** 0.5
+            line = Line(centres, as_unit(unit), centres)
         return [line], f"list of {column.length:,} numbers, on one scale, which keeps shapes true"
 
     def date(self, column: Column) -> Plan:
@@ -125,11 +126,15 @@ class _Planner:
 
     def _line(self, values: np.ndarray) -> Line:
         centre, spread = centre_and_spread(values)
-        origin, unit = (values.min(), np.ptp(values)) if self.is_range else (centre, spread)
-        return Line(np.array([origin]), float(unit or 1), np.array([centre]))
+        origin, unit = (values.min(), _range_of(values)) if self.is_range else (centre, spread)
+        return Line(np.array([origin]), as_unit(unit), np.array([centre]))
 
     def _circle(self, period: float) -> Circle:
         return Circle(period, 0.5, 0.5) if self.is_range else Circle(period, 1.0, 0.0)
+
+
+def _range_of(values: np.ndarray) -> float:
+    return float(values.max()) - float(values.min())  # Python's floats overflow to infinity without a warning
 
 
 def _has_two_values(values: np.ndarray) -> bool:

@@ -10,11 +10,9 @@ import polars as pl
 
 from ebbscan.table.columns import holds_lists, recognise, unpack
 from ebbscan.table.names import count_of, find_column, fold, list_names
-from ebbscan.table.numbers import NumberColumn, find_gaps
+from ebbscan.table.numbers import SLIP_SHARE, NumberColumn, find_gaps
 from ebbscan.table.table import Table
 
-# Up to this share, words among numbers are slips to be corrected; past it the column is one of mixed codes.
-_SLIP_SHARE = 0.1
 TIME_NAME = re.compile(r"(?:.* )?(?:date|time|datetime|timestamp)")
 _EARLIEST_DAY_NUMBER = 20_000  # 1954 as spreadsheets count days; Unix times are larger still
 _ID_NAME = re.compile(r"(?:.* )?(?:id|index|row|key)|unnamed: 0|#")
@@ -104,7 +102,7 @@ def _refuse_or_note_words(cells: pl.Series, numbers: NumberColumn, is_required: 
     finding = f"Row {row + 1:,} has {cells[row][:40]!r} among the numbers of column {cells.name!r}"
     if is_required:
         raise ValueError(f"{finding}; correct or empty that cell.")
-    if len(numbers.unreadable) <= max(1, _SLIP_SHARE * numbers.values.count()):
+    if len(numbers.unreadable) <= max(1, SLIP_SHARE * numbers.values.count()):
         raise ValueError(f"{finding}; correct or empty that cell, or leave the column out with {_ignore(cells.name)}.")
     notes.append(f"{finding}, one of {len(numbers.unreadable):,} such cells, so the column was not used.")
 

@@ -30,16 +30,16 @@ def drop_non_data(table: Table) -> None:
 
 def _find_empty_rows(frame: pl.DataFrame) -> pl.Series:
     """Each column narrows the suspects, so a full table costs one pass over its first column."""
-    suspects = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
+    first = frame.to_series()
+    # Blanks and "#" sort outside this range, and comparing is much quicker than matching.
+    is_plain = first.is_between(pl.lit("$"), pl.lit("~")) if first.dtype == pl.String else first.is_not_null()
+    suspects = (~is_plain).fill_null(True).arg_true()
     for position, column in enumerate(frame):
-        cells = column.gather(suspects) if position else column
-        if cells.dtype == pl.String:
-            blank = cells.str.contains(r"^\s*$" if position else r"^(?:\s*$|#[\s#])").fill_null(True)
-        else:
-            blank = cells.is_null()
-        suspects = suspects.filter(blank)
         if suspects.is_empty():
             break
+        cells, pattern = column.gather(suspects), r"^\s*$" if position else r"^(?:\s*$|#[\s#])"
+        is_blank = cells.str.contains(pattern).fill_null(True) if cells.dtype == pl.String else cells.is_null()
+        suspects = suspects.filter(is_blank)
     return suspects
 
 

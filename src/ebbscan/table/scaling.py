@@ -1,6 +1,7 @@
 """The centre and spread of numbers, and which columns must share a spread to keep their shapes."""
 
 import re
+import sys
 
 import numpy as np
 
@@ -10,6 +11,17 @@ from ebbscan.table.names import words_of
 _COORDINATE = re.compile(r"(?:(?:pos|position|coord|coordinate) )?[xyz](?: (?:pos|position|coord|coordinate))?")
 _UNIT = re.compile(r"\b(?:mm|cm|m|km|in|ft|px|g|kg|ms|s|usd|eur)\)?$")
 _MANY_COLUMNS = 32
+_HUGE, _SHRINK = 2.0**900, 2.0**-64
+
+
+def headroom(values: np.ndarray) -> float:
+    """An exact factor after which sums and differences of `values` cannot overflow; 1 for all but the hugest."""
+    return _SHRINK if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > _HUGE else 1.0
+
+
+def as_unit(length: float) -> float:
+    """A length that is safe to divide by: not zero, and finite."""
+    return min(float(length), sys.float_info.max) or 1.0
 
 
 def centre_and_spread(values: np.ndarray) -> tuple[float, float]:
@@ -22,13 +34,16 @@ def centre_and_spread(values: np.ndarray) -> tuple[float, float]:
     >>> centre, round(spread, 2)
     (2.0, 0.88)
     """
+    factor = headroom(values)
+    values = values * factor
     centre = float(np.median(values))
     deviations = np.sort(np.abs(values - centre))  # sorted, so that the order of rows cannot change the sum
     moved = deviations[np.searchsorted(deviations, 0, side="right") :]
     if not len(moved):
-        return centre, 0.0
+        return centre / factor, 0.0
     decile = moved[int(0.9 * (len(moved) - 1))]
-    return centre, float(decile * np.sqrt(np.sum((np.minimum(moved, 2 * decile) / decile) ** 2) / len(values)))
+    spread = float(decile * np.sqrt(np.sum((np.minimum(moved, 2 * decile) / decile) ** 2) / len(values)))
+    return centre / factor, min(spread / factor, sys.float_info.max)
 
 
 def common_spread(spreads: np.ndarray) -> float:
@@ -60,6 +75,6 @@ def share_spreads(measures: dict[str, tuple[float, float]], is_whole_table: bool
     for group, widest_ratio, evidence in groups:
         spreads = np.array([measures[name][1] for name in group])
         # Among hundreds of pixels or embedding columns, some are always nearly still.
-        if len(group) > 1 and spreads.max() <= widest_ratio * np.quantile(spreads, 0.5 * (len(group) >= _MANY_COLUMNS)):
+        if len(group) > 1 and spreads.max() / widest_ratio <= np.quantile(spreads, 0.5 * (len(group) >= _MANY_COLUMNS)):
             return dict.fromkeys(group, common_spread(spreads)), evidence
     return {}, ""

@@ -41,7 +41,7 @@ class Table:
         safe = [f"{name}_" if name.startswith("^") and name.endswith("$") else name for name in names]
         if safe != names:
             safe = unique_names(safe)
-            self.own_names = {new: old for new, old in zip(safe, names, strict=True) if new != old}
+            self.own_names = self.own_names | {new: old for new, old in zip(safe, names, strict=True) if new != old}
             self.frame = self.frame.clone()
             self.frame.columns = safe
 

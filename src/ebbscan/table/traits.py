@@ -9,6 +9,7 @@ import polars as pl
 
 from ebbscan.engine.metrics import EARTH_RADIUS
 from ebbscan.table.placement import DAY, as_floats
+from ebbscan.table.scaling import headroom
 from ebbscan.table.wording import percent, show
 
 _VALUES_LISTED = 5
@@ -36,7 +37,9 @@ class Groups:
         """The mean within each group and the mean outside it, leaving gaps out."""
         is_filled = ~np.isnan(values)
         sums, sizes = self.total(np.where(is_filled, values, 0)), self.total(is_filled)
-        return sums / sizes, (sums.sum() - sums) / (sizes.sum() - sizes)
+        # Taking a group's sum from the total would let one huge group swallow the rest.
+        others = np.r_[0, sums[:-1].cumsum()] + np.r_[sums[:0:-1].cumsum()[::-1], 0]
+        return sums / sizes, others / (sizes.sum() - sizes)
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,13 @@ def _pairs(low: pl.Series, high: pl.Series) -> list[list[Any]]:
 def _of_amounts(values: pl.Series, groups: Groups) -> Trait:
     floats = as_floats(values)[:, 0]
     lows, highs = groups.least(floats), groups.greatest(floats)
+    factor = headroom(np.r_[lows, highs])
+    floats = floats * factor
     inside, outside = groups.means(floats)
-    inside = inside.clip(lows, highs)  # rounding must not move the mean of equal values
-    spread = np.nanstd(floats) or 1.0
-    centre, low, high, other = (_like(each, values) for each in (inside, lows, highs, outside))
+    inside = inside.clip(lows * factor, highs * factor)  # rounding must not move the mean of equal values
+    largest = factor * np.fmax.reduce(np.abs(np.r_[lows, highs])) or 1.0
+    spread = largest * np.nanstd(floats / largest) or 1.0  # the squares of the values themselves may overflow
+    centre, low, high, other = (_like(each, values) for each in (inside / factor, lows, highs, outside / factor))
 
     def phrases(chosen: np.ndarray) -> pl.Series:
         is_single = pl.Series(lows[chosen] == highs[chosen])

@@ -9,25 +9,39 @@ from ebbscan.table.limits import check_width
 from ebbscan.table.names import unique_names
 from ebbscan.table.table import Table
 
-_ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*([^\r\n]*)""", re.IGNORECASE | re.MULTILINE)
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"@attribute\S*\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
+_BEFORE_COMMENT = re.compile(rf"""((?:{_QUOTED}|[^'"%]|(?<=\S)%)*+)%""")
 
 
 def read_arff(text: str) -> Table:
-    declared = _ATTRIBUTE.findall(text)
-    check_width(len(declared))
+    names: list[str] = []
+    lines = [_simplify(line.strip(), names) for line in re.split(r"\r\n?|\n", text)]
+    check_width(len(names))
     try:
-        content = arff.loads(_ATTRIBUTE.sub(_declare_as_text, text))
-    except (arff.ArffException, ValueError) as error:
+        rows = arff.load(lines)["data"]
+    except arff.ArffException as error:
+        # The parser's own str() fails if the bad value has a percent sign.
+        cause = error.message.replace("%d", str(error.line))[:200]
+        raise ValueError(f"The file is not valid ARFF; correct this: {cause}") from error
+    except (ValueError, IndexError) as error:
         raise ValueError(f"The file is not valid ARFF; correct this: {error}") from error
-    names = unique_names(name for name, _ in content["attributes"])
-    frame = pl.DataFrame(content["data"], schema=dict.fromkeys(names, pl.String), orient="row", strict=False)
+    frame = pl.DataFrame(rows, schema=dict.fromkeys(unique_names(names), pl.String), orient="row", strict=False)
     return Table(frame, separator=",")
 
 
-def _declare_as_text(attribute: re.Match[str]) -> str:
-    """Read every value as text, which keeps `007` as it is and lets dates through, for which the parser has no type.
+def _simplify(line: str, names: list[str]) -> str:
+    """Rewrite a line for a parser that knows no dates, tabs or closing comments, and collect any name it declares.
 
-    A nominal attribute keeps its list, whose first value is what a sparse row leaves out.
+    Every value is read as text, which keeps `007` as it is. A nominal attribute keeps its list, whose first value is
+    what a sparse row leaves out.
     """
-    name, kind = attribute.groups()
-    return f"@attribute {name} {kind.rstrip() if kind.startswith('{') else 'STRING'}"
+    if "%" in line and (content := _BEFORE_COMMENT.match(line)):
+        line = content[1].rstrip()
+    if not line.startswith("@"):
+        return line
+    if attribute := _ATTRIBUTE.match(line):
+        name, kind = attribute.groups()
+        names.append(re.sub(r"""\\(['"\\%])""", r"\1", name[1:-1]) if re.fullmatch(_QUOTED, name) else name)
+        return f"@attribute a{len(names)} {kind if kind.startswith('{') else 'STRING'}"
+    return "@relation table" if re.match(r"(?i)@relation\s", line) else line

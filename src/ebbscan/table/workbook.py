@@ -1,7 +1,12 @@
 """Excel workbooks, in and out."""
 
 import logging
+import math
+from collections.abc import Callable
+from datetime import date
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import fastexcel
 import polars as pl
@@ -15,6 +20,8 @@ from ebbscan.table.table import Table
 _HEAD_ROWS = 100
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_575, 16_384, 32_767
 _EXACT_BELOW = 10**15  # Excel keeps 15 digits
+_DAY_ZERO = date(1899, 12, 31)  # on which the reader puts a time that has no date
+_FIRST_TRUE_DAY = date(1900, 3, 1)  # Excel has no earlier dates but two months that are a day out
 
 # The reader warns of each empty column, which is ordinary in a sheet.
 logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)
@@ -33,7 +40,7 @@ def _read_sheet(book: fastexcel.ExcelReader, sheet: str | None, header_row: int 
     if start.data >= len(rows):
         return Table(pl.DataFrame())
     frame = book.load_sheet(name, header_row=None, skip_rows=start.data, schema_sample_rows=None).to_polars()
-    frame = pl.DataFrame([_restore_integers(cells) for cells in _restore_digits(frame, book, name, start.data)])
+    frame = pl.DataFrame([_restore_type(cells) for cells in _restore_digits(frame, book, name, start.data)])
     frame.columns = unique_names([""] * frame.width if start.header is None else rows[start.header])
     table = Table(frame)
     if sheet is None and len(book.sheet_names) > 1:
@@ -73,8 +80,10 @@ def _restore_digits(frame: pl.DataFrame, book: fastexcel.ExcelReader, sheet: str
     return frame
 
 
-def _restore_integers(cells: pl.Series) -> pl.Series:
-    """A workbook stores the year 2016 as 2016.0."""
+def _restore_type(cells: pl.Series) -> pl.Series:
+    """A workbook stores the year 2016 as 2016.0, and a time of day as a date."""
+    if cells.dtype == pl.Datetime and (cells.dt.date() == _DAY_ZERO).all():
+        return cells.dt.time()
     if cells.dtype == pl.Float64 and ((cells == cells.floor()) & (cells.abs() < _EXACT_BELOW)).all():
         return cells.cast(pl.Int64)
     return cells
@@ -95,28 +104,57 @@ def write_workbook(frame: pl.DataFrame, path: Path) -> None:
         )
     names = frame.columns
     frame = pl.DataFrame([_fit_for_excel(cells.alias(repr(cells.name))) for cells in frame])
-    options = {"constant_memory": True, "nan_inf_to_errors": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-    book = xlsxwriter.Workbook(path, options)
+    book = xlsxwriter.Workbook(path, {"constant_memory": True})
     sheet = book.add_worksheet()
-    # Left to itself the library turns some text into formulas and links.
-    sheet.add_write_handler(str, lambda target, *cell: target.write_string(*cell))
-    sheet.add_write_handler(float, lambda target, row, at, number, *_: target.write_number(row, at, _Exact(number)))
-    sheet.write_row(0, 0, names)
+    writers = [_cell_writer(book, sheet, dtype) for dtype in frame.dtypes]
+    for at, name in enumerate(names):
+        sheet.write_string(0, at, name)
     for number, row in enumerate(frame.iter_rows(), start=1):
-        sheet.write_row(number, 0, row)
+        for at, cell in enumerate(row):
+            if cell is not None:
+                writers[at](number, at, cell)
     try:
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from error
 
 
+def _cell_writer(book: Any, sheet: Any, dtype: pl.DataType) -> Callable[[int, int, Any], object]:
+    """Left to choose, the library turns some text into formulas and links, and infinity into a formula."""
+
+    def write_float(row: int, at: int, number: float) -> None:
+        if math.isfinite(number):
+            sheet.write_number(row, at, _Exact(number))
+        else:
+            sheet.write_string(row, at, str(number))
+
+    if dtype.is_temporal():
+        look = "hh:mm:ss" if dtype == pl.Time else "yyyy-mm-dd" if dtype == pl.Date else "yyyy-mm-dd hh:mm:ss"
+        return partial(sheet.write_datetime, cell_format=book.add_format({"num_format": look}))
+    if dtype.is_numeric():
+        return write_float if dtype.is_float() else sheet.write_number
+    return sheet.write_boolean if dtype == pl.Boolean else sheet.write_string
+
+
 def _fit_for_excel(cells: pl.Series) -> pl.Series:
     """Turn into text what a cell of its own type would round or refuse."""
-    if cells.dtype == pl.String and (cells.str.len_chars() > _MAX_CHARACTERS).any():
+    if cells.dtype == pl.Float32:
+        return cells.cast(pl.String).cast(pl.Float64)  # 0.1, not 0.10000000149011612
+    if _has_own_type(cells):
+        return cells
+    text = cells.cast(pl.String)
+    if (text.str.len_chars() > _MAX_CHARACTERS).any():
         raise ValueError(
             f"Column {cells.name} has text longer than a sheet's {_MAX_CHARACTERS:,} characters; "
             "write .csv or .parquet instead."
         )
-    is_long = cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= _EXACT_BELOW).any()
-    is_zoned = isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone is not None
-    return cells.cast(pl.String) if is_long or is_zoned or cells.dtype.is_decimal() else cells
+    return text
+
+
+def _has_own_type(cells: pl.Series) -> bool:
+    if cells.dtype.is_integer():
+        return (cells.cast(pl.Float64).abs() < _EXACT_BELOW).all()
+    if cells.dtype in (pl.Date, pl.Datetime):
+        is_zoned = getattr(cells.dtype, "time_zone", None) is not None
+        return not is_zoned and cells.cast(pl.Date).is_between(_FIRST_TRUE_DAY, date.max).all()
+    return cells.dtype.is_float() or cells.dtype in (pl.Boolean, pl.Time)

@@ -1,25 +1,25 @@
 """Writing a table with added columns, whole or not at all."""
 
-import gzip
 import json
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from ebbscan.table.formats import STANDARD_STREAM
 from ebbscan.table.names import fold
-from ebbscan.table.reading import STANDARD_STREAM
 from ebbscan.table.table import Table
 
 EXTENSIONS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl", ".ndjson", ".xlsx")
 
 _ROWS_PER_CHUNK = 100_000
+_TRIAL_ROWS = 200
 
 
 def write_table(
@@ -39,8 +39,7 @@ def write_table(
     named = {table.own_names.get(cells.name, cells.name): cells for cells in columns}
     frame = pl.DataFrame(named | {name: pl.Series(values) for name, values in added.items()})
     if os.fspath(path) == STANDARD_STREAM:
-        _stream_text(frame, ",", sys.stdout.buffer.write)
-        sys.stdout.buffer.flush()
+        _print_csv(frame)
         return
     with replacing(Path(path)) as draft:
         try:
@@ -102,40 +101,47 @@ def extension_of(path: Path) -> str:
 
 
 def _write_file(frame: pl.DataFrame, path: Path, extension: str) -> None:
-    separator = "\t" if extension.startswith(".tsv") else ","
     if extension == ".xlsx":
         from ebbscan.table.workbook import write_workbook
 
         write_workbook(frame, path)
-    elif extension.endswith(".gz"):
-        with gzip.open(path, "wb", compresslevel=3) as packed:
-            _stream_text(frame, separator, packed.write)
-    else:
-        with path.open("wb") as file:
-            if extension == ".parquet":
-                frame.write_parquet(file)
-            elif extension in (".jsonl", ".ndjson"):
-                frame.write_ndjson(file)
-            else:
-                frame.write_csv(file, separator=separator)
+        return
+    separator = "\t" if extension.startswith(".tsv") else ","
+    with path.open("wb") as file:
+        if extension == ".parquet":
+            frame.write_parquet(file)
+        elif extension in (".jsonl", ".ndjson"):
+            frame.write_ndjson(file)
+        elif extension.endswith(".gz"):
+            frame.write_csv(file, separator=separator, compression="gzip", compression_level=3)
+        else:
+            frame.write_csv(file, separator=separator)
 
 
-def _stream_text(frame: pl.DataFrame, separator: str, write: Callable[[bytes], int]) -> None:
+def _print_csv(frame: pl.DataFrame) -> None:
     """Go through Python's own stream, so that a closed pipe raises BrokenPipeError."""
-    for offset in range(0, frame.height, _ROWS_PER_CHUNK):
-        chunk = frame.slice(offset, _ROWS_PER_CHUNK)
-        write(chunk.write_csv(separator=separator, include_header=offset == 0).encode())
+    for offset in range(0, max(1, frame.height), _ROWS_PER_CHUNK):
+        sys.stdout.buffer.write(frame.slice(offset, _ROWS_PER_CHUNK).write_csv(include_header=offset == 0).encode())
+    sys.stdout.buffer.flush()
 
 
 def _typed(cells: pl.Series) -> pl.Series:
     """Give a text file's column a number type if no value loses a digit or a leading zero by it."""
-    whole = cells.cast(pl.Int64, strict=False)
-    if cells.count() and whole.cast(pl.String).eq_missing(cells).all():
-        return whole
-    real = cells.cast(pl.Float64, strict=False)
-    is_short = cells.str.contains(r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$") & (cells.str.len_bytes() <= 15)
-    is_exact = real.cast(pl.String).eq_missing(cells) & real.is_finite().fill_null(True)
-    return real if cells.count() and (is_short | is_exact).all() else cells
+    for dtype in (pl.Int64(), pl.Float64()) if cells.count() else ():
+        # The first rows rule out most columns, which saves a pass over the rest.
+        if _convert(cells.head(_TRIAL_ROWS), dtype) is not None and (values := _convert(cells, dtype)) is not None:
+            return values
+    return cells
+
+
+def _convert(cells: pl.Series, dtype: pl.DataType) -> pl.Series | None:
+    values = cells.cast(dtype, strict=False)
+    if values.null_count() > cells.null_count() or not values.is_finite().all():
+        return None
+    # Plain decimals of up to 15 digits always survive. The others must be spelled as they would be written.
+    is_plain = cells.str.contains(r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$") & (cells.str.len_bytes() <= 15)
+    doubtful = ~is_plain if dtype.is_float() else ~is_plain | (cells == "-0")
+    return values if (values.filter(doubtful).cast(pl.String) == cells.filter(doubtful)).all() else None
 
 
 def flat_cells(cells: pl.Series) -> pl.Series:
