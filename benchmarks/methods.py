@@ -1,4 +1,7 @@
-"""Measure each published method's time and memory against ebbscan's own DBSCAN, and AMF-IDBSCAN's time on adult."""
+"""Measure each published method's time and memory against ebbscan's own DBSCAN, and AMF-IDBSCAN's time on adult.
+
+Exits 1 if a goal is missed.
+"""
 
 import argparse
 import sys
@@ -51,6 +54,7 @@ def report_ratios(name: str, workload: Workload, limits: Limits) -> bool:
             continue
         base = base or result
         memory = result.added_bytes / base.added_bytes if result.added_bytes and base.added_bytes else None
+        passed &= result.seconds <= GOALS.get(method.name, 1) * base.seconds
         title, goal = ("DBSCAN", "-") if method is EBBSCAN else (method.name, f"{GOALS[method.name]}x")
         speed = duration(result.seconds), times(result.seconds / base.seconds), goal
         table.row(title, *speed, megabytes(result.added_bytes), times(memory), result.labels.max() + 1)
@@ -63,7 +67,7 @@ def report_adult(path: Path, limits: Limits) -> bool:
     result, failure = time_fit(contender("AMFIDBSCAN"), workload, limits)
     print("AMF-IDBSCAN on adult in the paper's setting, {:,} rows of {} columns".format(*workload.points.shape))
     print(failure or f"{duration(result.seconds)} (goal {ADULT_GOAL:g} s; the paper prints {ADULT_PRINTED} s)")
-    return not failure
+    return not failure and result.seconds <= ADULT_GOAL
 
 
 def main() -> int:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..engine.arrays import Floats, Ints
+from ..engine.crew import Crew
 from ..engine.dbscan import Predictor
+from ..engine.methods.indexed import tree_of
 from ..engine.methods.levels import cluster_levels, find_levels
 from ..validation import is_auto
 from .published import (
@@ -76,13 +78,15 @@ class DMDBSCAN(PublishedMethod):
 
     def _learn(self, points: Floats, threads: int | None) -> "Levelled":
         ratio, most = checked_number("level_ratio", self.level_ratio, 1), checked_count("max_levels", self.max_levels)
-        min_samples = resolve_min_samples(self.min_samples, points)
-        if is_auto(self.eps_levels):
-            found = find_levels(points, min_samples, ratio, most, threads)
-            radii = np.array([chosen_radius("eps_levels", radius) for radius in found])
-        else:
-            radii = _checked_levels(self.eps_levels)
-        return Levelled(radii, min_samples, threads, points, *cluster_levels(points, radii, min_samples, threads))
+        min_samples = resolve_min_samples(self.min_samples, points.shape[1])
+        radii = None if is_auto(self.eps_levels) else _checked_levels(self.eps_levels)
+        with Crew(points.size, threads) as crew:
+            tree = tree_of(points, crew)
+            if radii is None:
+                found = find_levels(points, tree, min_samples, ratio, most, crew)
+                radii = np.array([chosen_radius("eps_levels", radius) for radius in found])
+            by_row = cluster_levels(points, tree, radii, min_samples, crew)
+        return Levelled(radii, min_samples, threads, points, *by_row)
 
     def _rebuild(self, state: dict[str, Any], threads: int | None) -> "Levelled":
         points, radii = saved_table(state, "rows"), _checked_levels(state["eps_levels"])

@@ -91,7 +91,7 @@ class PublishedMethod(ClusterMixin, BaseEstimator):
 def checked_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
     if (
         isinstance(value, bool)
-        or not isinstance(value, Real)
+        or not isinstance(value, float | Real)
         or not (low <= float(value) <= high and math.isfinite(value))
     ):
         allowed = f"from {low:g} to {high:g}" if high < math.inf else f"of at least {low:g}"
@@ -114,8 +114,8 @@ def chosen_radius(name: str, value: float) -> float:
     return float(value)
 
 
-def resolve_min_samples(min_samples: Any, points: Floats) -> int:
-    return min(max(2 * points.shape[1], 5), 20) if is_auto(min_samples) else checked_count("min_samples", min_samples)
+def resolve_min_samples(min_samples: Any, columns: int) -> int:
+    return min(max(2 * columns, 5), 20) if is_auto(min_samples) else checked_count("min_samples", min_samples)
 
 
 def resolve_eps(eps: Any, min_samples: int, points: Floats, threads: int | None) -> float:

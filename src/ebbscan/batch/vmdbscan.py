@@ -93,7 +93,7 @@ class VMDBSCAN(PublishedMethod):
         rate = None if is_auto(self.learning_rate) else checked_number("learning_rate", self.learning_rate, 0, 1)
         cooling = int(checked_number("cooling", checked_count("cooling", self.cooling), 1, LONGEST_COOLING))
         ratio = checked_number("fragment_ratio", self.fragment_ratio, 0, 1)
-        min_samples = resolve_min_samples(self.min_samples, points)
+        min_samples = resolve_min_samples(self.min_samples, points.shape[1])
         eps = resolve_eps(self.eps, min_samples, points, threads)
         with Crew(points.size, threads) as crew:
             result = vibrate(points, Rule(eps, min_samples, rate, cooling, ratio), crew)

@@ -104,7 +104,7 @@ class AMFIDBSCAN(GrowingMethod):
         check_choice("arrivals", self.arrivals, ARRIVALS)
         radii = _checked_radii(self.t1, self.t2)
         window = WINDOW_VOLUME ** (1 / max(points.shape[1], 2)) if is_auto(self.max_window) else self.max_window
-        window, min_samples = _checked_window(window), resolve_min_samples(self.min_samples, points)
+        window, min_samples = _checked_window(window), resolve_min_samples(self.min_samples, points.shape[1])
         rule = Filter(resolve_eps(self.eps, min_samples, points, threads), min_samples, window)
         with Crew(points.size, threads) as crew:
             labels, is_core, filtered = cluster_and_filter(points, rule, crew)

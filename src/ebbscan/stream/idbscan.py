@@ -85,7 +85,7 @@ class IDBSCAN(GrowingMethod):
 
     def _learn(self, points: Floats, threads: int | None) -> "Partitioned":
         threshold = checked_number("merge_threshold", self.merge_threshold, 0)
-        min_samples = resolve_min_samples(self.min_samples, points)
+        min_samples = resolve_min_samples(self.min_samples, points.shape[1])
         automatic = min(max(math.isqrt(len(points) // (10 * min_samples)), 1), MOST_PARTITIONS)
         count = automatic if is_auto(self.n_partitions) else checked_count("n_partitions", self.n_partitions)
         rule = Rule(resolve_eps(self.eps, min_samples, points, threads), min_samples, threshold)

@@ -15,6 +15,7 @@ from ..distance import EUCLIDEAN, reduced_distance
 from ..jit import inline, kernel, subroutine
 from ..loops import claimed
 from ..machine import int64, scratch
+from ..summaries.grouping import rows_by_label
 from .indexed import rows_at
 
 SAMPLE = 2000
@@ -46,22 +47,13 @@ def find_anchors(points: Floats, labels: Ints, crew: Crew) -> Ints:
 
 
 def _members(points: Floats, labels: Ints) -> Members:
-    sizes = np.bincount(labels + 1)[1:]
-    starts, rows = np.r_[0, np.cumsum(sizes)], np.empty(sizes.sum(), np.int64)
-    _sort_by_label(labels, starts.copy(), rows)
+    rows, starts = rows_by_label(labels, labels.max() + 1)
+    sizes = np.diff(starts)
     steps = -(-sizes // SAMPLE)
     counts = -(-sizes // steps)
     sample_starts, owners = np.r_[0, np.cumsum(counts)], np.repeat(np.arange(len(sizes)), counts)
     sampled = starts[owners] + (np.arange(len(owners)) - sample_starts[owners]) * steps[owners]
     return Members(starts, rows, sample_starts, rows_at(points, rows[sampled]).T.copy())
-
-
-@kernel
-def _sort_by_label(labels: Ints, cursors: Ints, rows: Ints) -> None:
-    for row in range(len(labels)):
-        if labels[row] >= 0:
-            rows[cursors[labels[row]]] = row
-            cursors[labels[row]] += 1
 
 
 @subroutine

@@ -48,11 +48,16 @@ def rows_at(points: Floats, rows: Ints) -> Floats:
     return frozen(points.take(rows, axis=0, mode="clip"))
 
 
-def cluster_indexed(points: Floats, radius: Radius, min_samples: int, crew: Crew) -> Indexed:
-    """DBSCAN in which a border row joins its nearest core row."""
-    if is_wide(points, EUCLIDEAN):
+def tree_of(points: Floats, crew: Crew) -> Tree | None:
+    """Wide rows get none."""
+    return None if is_wide(points, EUCLIDEAN) else build_tree(points, crew)
+
+
+def cluster_indexed(points: Floats, radius: Radius, min_samples: int, crew: Crew, tree: Tree | None = None) -> Indexed:
+    """DBSCAN in which a border row joins its nearest core row. Pass the points' `tree` if there is one already."""
+    tree = tree or tree_of(points, crew)
+    if tree is None:
         return Indexed(*wide.cluster(points, radius, min_samples, None, True, crew), None, None)
-    tree = build_tree(points, crew)
     return label_sets(tree, *narrow.connect(tree, len(points), radius, min_samples, None, crew), radius, crew)
 
 
