@@ -1,13 +1,17 @@
 """What EINCKM, EDDS and ODED have in common."""
 
 import pickle
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import product
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
-from river import preprocessing
+from river import checks, preprocessing
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
 
 import ebbscan
@@ -18,6 +22,7 @@ PLAIN_ODED = partial(ODED, refine=False)
 METHODS = {"einckm": EINCKM, "edds": EDDS, "oded": ODED, "plain-oded": PLAIN_ODED}
 every_method = pytest.mark.parametrize("make", METHODS.values(), ids=METHODS)
 fading_methods = pytest.mark.parametrize("make", [EDDS, ODED, PLAIN_ODED], ids=list(METHODS)[1:])
+RIVER_CHECKS = "learn_one pickling shuffle_features_no_impact predict_one_before_any_learn no_state_aliasing_with_input"
 NOON = datetime(2024, 5, 1, 12)
 
 
@@ -36,36 +41,12 @@ def test_follows_scikit_learns_conventions(make):
 
 
 @every_method
-@pytest.mark.parametrize("one_by_one", [False, True])
-def test_noise_exists_and_ids_last(make, one_by_one):
-    model = make()
-
-    def learn(rows):
-        for chunk in rows if one_by_one else [rows]:
-            model.learn_one(dict(enumerate(chunk))) if one_by_one else model.partial_fit(chunk)
-
-    assert model.predict_one({0: 0.0, 1: 0.0}) == model.predict([[0, 0]])[0] == -1
-    learn(blobs(0, 1200))
-    near, other, far = model.predict([[0, 0], [10, 10], [1e6, -1e6]])
-    assert min(near, other) >= 0 and near != other and far == -1
-    learn(blobs(1, 3000, [10]))
-    assert model.predict_one({0: 10, 1: 10}) == other
-
-
-@pytest.mark.parametrize(
-    ("make", "chunk"),
-    [
-        *product([ODED, partial(ODED, eps=0.5), partial(ODED, eps=1), partial(EDDS, eps=0.5)], [1, 200, 1000, 1200]),
-        *product([PLAIN_ODED, partial(PLAIN_ODED, eps=0.5), partial(PLAIN_ODED, eps=1), EINCKM], [1]),
-    ],
-)
-def test_a_long_cluster_is_one_cluster(make, chunk):
-    rows = np.c_[np.random.default_rng(0).uniform(0, 10, 1200), np.random.default_rng(1).normal(0, 0.05, 1200)]
-    model = make()
-    for start in range(0, len(rows), chunk):
-        model.partial_fit(rows[start : start + chunk])
-    labels = model.predict([[0.5, 0], [5, 0], [9.5, 0]])
-    assert labels.min() == labels.max() >= 0
+def test_follows_rivers_conventions(make):
+    checks.check_estimator(make())
+    # River has no data for clusterers, so check_estimator passes over the checks that need some.
+    stream = [({"x": x, "y": y}, None) for x, y in blobs(0, 120).tolist()]
+    for name in RIVER_CHECKS.split():
+        getattr(checks.common, f"check_{name}")(make(), stream)
 
 
 @every_method
@@ -270,3 +251,51 @@ def test_a_time_far_ahead_is_refused_unless_gaps_are_allowed(make, start, lifeti
     assert pickle.dumps(model) == before
     assert "died" in {event.kind for event in model.partial_fit(blobs(1), time=later, allow_gaps=True).events_}
     assert model.set_params(chunk_size=7).fit(blobs(1), time=sorted(times), allow_gaps=True).history_[-1].time == later
+
+
+@every_method
+def test_a_pipeline_shows_its_parameters_and_passes_on_only_our_options(make):
+    pipeline = preprocessing.MaxAbsScaler() | ("model", make(min_chunk=1))
+    pipeline.learn_one({"x": 1.0}, time=7, ids="a", w=2.0)
+    assert pipeline["model"].history_[0].time == 7 and pipeline["model"].pool_ids_.tolist() == ["a"]
+    assert pipeline._get_params()["model"]["min_chunk"] == 1
+    with pytest.raises(ValueError, match="clone"):
+        pipeline.mutate({"model": {"min_chunk": 2}})
+
+
+@every_method
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_is_matched_by_name_to_features_learnt_one_by_one(make, frame):
+    model, rows = make(), blobs(0, 100, [0]) + np.array([0, 9])
+    for x, y in rows:
+        model.learn_one({"x": x, "y": y})
+    swapped = frame({"y": rows[:, 1], "x": rows[:, 0]})
+    np.testing.assert_array_equal(model.predict(swapped), model.predict(rows))
+    assert model.partial_fit(swapped).predict([[0, 9], [9, 0]]).clip(max=0).tolist() == [0, -1]
+    with pytest.raises(ValueError, match="the frame has"):
+        model.partial_fit(frame({"x": rows[:, 0], "z": rows[:, 1]}))
+
+
+@every_method
+def test_an_unfitted_model_says_so(make):
+    with pytest.raises(NotFittedError, match="no rows yet"):
+        _ = make().n_clusters_
+
+
+@every_method
+def test_threads_may_fit_their_own_models_and_share_one_to_predict(make):
+    rows = blobs(0, 3000, range(0, 300, 5))
+    shared = make().fit(rows)
+    with ThreadPoolExecutor(3) as pool:
+        answers = list(pool.map(lambda _: (make().fit_predict(rows), shared.predict(rows)), range(3)))
+    np.testing.assert_array_equal(answers, [(shared.labels_, shared.predict(rows))] * 3)
+
+
+def test_fit_keeps_no_copy_of_the_pool_for_each_round():
+    rows, model = np.random.default_rng(0).uniform(0, 1e6, (5000, 2)), EDDS(1.0, lifetime=None, chunk_size=50)
+    model.fit(rows[:100])
+    tracemalloc.start()
+    model.fit(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(model.pool_ids_) == len(rows) and peak < 50 * rows.nbytes

@@ -7,11 +7,15 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 from sklearn.cluster import DBSCAN
+from sklearn.datasets import load_iris, load_wine
 from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import minmax_scale
 
 from ebbscan import EDDS, EINCKM, ODED, Event
+from ebbscan.engine.summaries import merging, moments
 from ebbscan.engine.summaries.merging import merge
-from ebbscan.engine.summaries.moments import measure
+from ebbscan.engine.summaries.moments import Moments, measure
+from ebbscan.engine.summaries.surface import surface_scores
 
 seeds = pytest.mark.parametrize("seed", range(4))
 
@@ -58,6 +62,64 @@ def test_merging_matches_brute_force(seed):
     groups = merge(measure(points, labels, 14), 3, 1.75, 2.5)[1]
     found = [np.flatnonzero(groups == group).tolist() for group in range(groups.max() + 1)]
     assert found == merged_by_brute_force(points, labels, 3)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3, 30])
+def test_passing_over_distant_summaries_changes_no_merge(columns, monkeypatch):
+    rng, cases = np.random.default_rng(columns), []
+    for side in np.geomspace(0.5, 30, 40) * 150 ** (1 / columns):
+        variances = rng.lognormal(0, 2, (150, 1)) * rng.choice([0, 0.1, 1], (150, columns), p=[0.05, 0.45, 0.5])
+        summaries = Moments(rng.lognormal(3, 2, 150), rng.uniform(0, side, (150, columns)).round(), variances)
+        cases.append((summaries, int(rng.integers(100, 151)), *rng.uniform(0, [2, 5])))
+    found = [merge(*case) for case in cases]
+    monkeypatch.setattr(merging, "FEW", np.inf)
+    np.testing.assert_equal(found, [merge(*case) for case in cases])
+
+
+def new_lumps(rounds):
+    """Each chunk brings four clusters, which sometimes fall on old ones."""
+    rng = np.random.default_rng(0)
+    return [mixture(rng, rng.uniform(0, 14 * (4 * rounds) ** (1 / 3), (4, 3)), 300)[0] for _ in range(rounds)]
+
+
+@pytest.mark.parametrize("model", [EINCKM(), ODED(lifetime=None), ODED(lifetime=None, refine=False)], ids=repr)
+def test_passing_over_distant_summaries_changes_no_label(model, monkeypatch):
+    rows = np.vstack(new_lumps(40))
+    found = model.set_params(chunk_size=300).fit_predict(rows), model.predict(rows[:500])
+    assert model.n_clusters_ > 2 * moments.FEW
+    for module in merging, moments:
+        monkeypatch.setattr(module, "FEW", np.inf)
+    np.testing.assert_equal(found, (model.fit_predict(rows), model.predict(rows[:500])))
+
+
+def test_a_round_compares_only_the_summaries_near_its_rows(monkeypatch):
+    *chunks, last = new_lumps(100)
+    model, compared = EINCKM(chunk_size=300).fit(np.vstack(chunks)), []
+
+    def count(module, name, summaries_of):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *args: (compared.append(len(summaries_of(args))), real(*args))[1])
+
+    count(merging, "_merge", lambda args: args[0].weights)
+    count(moments, "_nearest_covering", lambda args: args[1])
+    assert model.partial_fit(last).n_clusters_ > 300 and len(compared) >= 2 and max(compared) < 50
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5, 40])
+@pytest.mark.parametrize("origin", [0, 1e9])
+def test_surface_scores_match_brute_force(columns, origin):
+    rng = np.random.default_rng(columns)
+    points = np.vstack([rng.integers(0, 64, (700, columns)) / 8, np.full((1100, columns), 3.0)])
+    for radius in np.array([0.3, 2.9, 99]) * columns**0.5:
+        near = cdist(points, points) <= radius
+        expected = np.square(near @ points / near.sum(axis=1, keepdims=True) - points).sum(axis=1)
+        np.testing.assert_allclose(surface_scores(points + origin, radius), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-6])
+def test_edds_takes_a_pile_too_large_to_compare_pair_by_pair(jitter):
+    model = EDDS(0.5).partial_fit(np.random.default_rng(0).normal(1, jitter, (300_000, 2)))
+    assert not model.labels_.any() and len(model.representatives_) == 1
 
 
 @seeds
@@ -149,6 +211,18 @@ def test_refined_oded_merges_clusters_that_meet_and_splits_them_as_they_part(see
         kinds += [event.kind for event in model.partial_fit(points).events_]
     assert kinds == ["born", "born", "merged", "split"]
     assert adjusted_rand_score(classes, model.labels_) > 0.97
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine])
+def test_refining_costs_little_on_small_chunks_of_still_rows(load):
+    points, classes = load(return_X_y=True)
+    points, aris = minmax_scale(points), []
+    for seed in range(20, 40):
+        order = np.random.default_rng(seed).permutation(len(points))
+        found = (ODED(refine=refine, chunk_size=50).fit_predict(points[order]) for refine in (True, False))
+        aris.append([adjusted_rand_score(classes[order], labels) for labels in found])
+    refined, plain = np.mean(aris, axis=0)
+    assert refined > max(plain - 0.03, 0.7)
 
 
 def test_only_refined_oded_chooses_its_radius_again():

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..batch.published import checked_number
 from ..engine.arrays import Flags, Floats, Ints
 from ..engine.dbscan import cluster
+from ..engine.summaries.surface import surface_scores
 from ..engine.summaries.sweep import Sweep
 from .lineage import Event
-from .rounds.base import RoundClusterer, check_number
+from .rounds.base import RoundClusterer
 from .rounds.numbering import inherit_ids, named
 from .rounds.saving import check_lengths
 from .rounds.screening import check_eps, radius_for, radius_in_use
@@ -22,9 +24,16 @@ class Representatives(NamedTuple):
     stored: Floats  # when
     eps: float  # 0 until the first round
 
-    def take(self, which: Flags) -> "Representatives":
-        rows = which.nonzero()[0]
+    def where(self, flags: Flags) -> "Representatives":
+        rows = flags.nonzero()[0]
         return Representatives(self.points.take(rows, axis=0), self.ids[rows], self.stored[rows], self.eps)
+
+    def cluster_ids(self) -> Ints:
+        ordered = np.sort(self.ids)  # several times sooner than np.unique, which hashes
+        return np.concatenate((ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]]))
+
+    def count_clusters(self) -> int:
+        return len(self.cluster_ids())
 
     def check(self) -> None:
         check_lengths(self.points, self.ids, self.stored)
@@ -106,7 +115,7 @@ class EDDS(RoundClusterer):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_eps(self.eps)
-        check_number("spacing", self.spacing, 0, 1)
+        checked_number("spacing", self.spacing, 0, 1)
 
     def _no_summary(self, columns: int) -> Representatives:
         return Representatives(np.empty((0, columns)), NO_IDS, np.empty(0), 0.0)
@@ -120,7 +129,7 @@ class EDDS(RoundClusterer):
         labels, is_core = cluster(batch.points, eps, batch.min_samples)
         cores = batch.points.compress(is_core, axis=0)
 
-        old_ids = np.array(sorted(set(old.ids.tolist())), np.int64)
+        old_ids = old.cluster_ids()
         olds, positions = len(old_ids), old_ids.searchsorted(old.ids)
         count = olds + int(labels.max()) + 1
         groups = Sweep.over(old.points).joined(positions, cores, labels[is_core] + olds, eps, count)
@@ -136,10 +145,10 @@ class EDDS(RoundClusterer):
     def _pruned(self, old: Representatives, is_core: Flags, labels: Ints, batch: Batch) -> Representatives:
         """Keep well-spaced core rows, those on the surface first, in place of the old ones near them."""
         sweep, spacing = Sweep.over(batch.points), self.spacing * old.eps
-        order = (-sweep.surface_scores(old.eps)).argsort(kind="stable")
+        order = (-surface_scores(batch.points, old.eps)).argsort(kind="stable")
         rows = sweep.thinned(order[is_core[order]], spacing)
         kept = batch.points.take(rows, axis=0)
-        old = old.take(Sweep.over(kept).nearest(old.points, spacing) < 0)
+        old = old.where(Sweep.over(kept).nearest(old.points, spacing) < 0)
         return Representatives(
             np.concatenate((old.points, kept)),
             np.concatenate((old.ids, labels[rows])),
@@ -153,9 +162,11 @@ def _expire(summary: Representatives, batch: Batch) -> tuple[Representatives, li
     is_alive, events, next_id = batch.now - summary.stored < batch.lifetime, [], batch.next_id
     if is_alive.all():
         return summary, [], next_id
-    left = summary.take(is_alive)
-    for cluster_id in sorted(set(summary.ids[~is_alive].tolist())):
-        members = (left.ids == cluster_id).nonzero()[0]
+    left = summary.where(is_alive)
+    shrunk, order = summary.where(~is_alive).cluster_ids(), left.ids.argsort(kind="stable")
+    starts, stops = (left.ids.searchsorted(shrunk, side, order) for side in ("left", "right"))
+    for cluster_id, start, stop in zip(shrunk.tolist(), starts, stops, strict=True):
+        members = order[start:stop]
         if not len(members):
             events.append(Event("died", cluster_id))
             continue

@@ -9,6 +9,7 @@ class EINCKM(ConvexClusterer):
 
     After Al Abd Alazeez, Jassim and Du (2017). Each round cuts the pool of outliers and the new chunk into cells,
     merges those with the old clusters, and returns the rows outside every radius to the pool.
+    A long, thin cluster that comes in chunks of hundreds is cut into pieces, unless `merge_factor` is about 2.25.
 
     Parameters
     ----------

@@ -4,13 +4,13 @@ from datetime import timedelta
 
 import numpy as np
 
+from ..batch.published import checked_number
 from ..engine.arrays import Floats, Ints
 from ..engine.dbscan import cluster
 from ..engine.summaries.mixture import likeliest
 from ..validation import is_auto
 from .clock import as_age, is_duration
 from .lineage import Event
-from .rounds.base import check_number
 from .rounds.convex import Convex, ConvexClusterer
 from .rounds.numbering import named
 from .rounds.refined import Refiner
@@ -40,7 +40,7 @@ class ODED(ConvexClusterer):
         Weights fade by `2 ** (-decay * elapsed)`; a timedelta is a half-life. "auto" is `3 / lifetime`.
     refine : bool, default=True
         Track each cluster by likelihood, merge and split by the valleys in density, and choose an automatic `eps`
-        again. False is the plain method, which fuses neighbours and never splits.
+        again. False is the plain method, which fuses neighbours, never splits, and cuts up long clusters.
     n_cells, merge_factor, radius_factor, chunk_size, min_chunk, max_pool
         As for `EINCKM`.
 
@@ -100,7 +100,7 @@ class ODED(ConvexClusterer):
         if is_duration(self.decay):
             as_age("decay", self.decay)
         elif not is_auto(self.decay):
-            check_number("decay", self.decay, 0)
+            checked_number("decay", self.decay, 0)
         if not is_auto(self.decay) and self.decay and is_duration(self.decay) != is_duration(self.lifetime):
             raise ValueError(
                 f"decay={self.decay!r} and lifetime={self.lifetime!r} are in different units. "
@@ -115,7 +115,7 @@ class ODED(ConvexClusterer):
     def _round(self, summary: Convex, batch: Batch) -> Outcome:
         is_alive = batch.now - summary.refreshed < batch.lifetime
         died = [Event("died", dead) for dead in sorted(summary.ids[~is_alive].tolist())]
-        summary = summary.take(is_alive) if died else summary
+        summary = summary.where(is_alive)
         summary = summary._replace(weights=summary.weights * 2 ** (-self._decay_rate(batch.lifetime) * batch.elapsed))
         if self.refine:
             outcome = Refiner(self.eps, self.merge_factor, self.radius_factor, self._cells).round(summary, batch)

@@ -7,12 +7,13 @@ import numpy as np
 
 from ..arrays import Floats, Ints, frozen
 from ..jit import inline, kernel, subroutine
-from .moments import Moments, total_of
+from .moments import Moments, total_of, within_reach
 
 STEPS = 8  # of expectation and maximisation in one round, at most
 SETTLED = 0.03  # standard deviations: once no mean moves farther in a step, the next would change little
 # The past counts as at most this many rows: few for a mean, which drifts, and more for a variance, which is noisy.
 MEAN_MEMORY, VARIANCE_MEMORY = 10.0, 50.0
+_LEAST_SHARE = 0.1  # rows: so that a group with none still has a density
 _FLOOR, _TINY = 0.01, 1e-250  # keep a column that is constant in one cluster from deciding everything
 
 
@@ -51,9 +52,9 @@ def _log_density(point: Floats, means: Floats, shapes: _Shapes, group: int) -> f
 
 def likeliest(points: Floats, moments: Moments, radius_factor: float) -> Ints:
     """For each row, the likeliest of the groups whose radius reaches it, else -1."""
-    labels = np.empty(len(points), np.int64)
-    _likeliest(frozen(points), moments, float(radius_factor), _Shapes.like(moments), labels)
-    return labels
+    labels, (near, positions) = np.empty(len(points), np.int64), within_reach(points, moments, radius_factor)
+    _likeliest(frozen(points), near, float(radius_factor), _Shapes.like(near), labels)
+    return labels if positions is None else positions[labels]
 
 
 @kernel
@@ -71,7 +72,7 @@ def log_contrasts(points: Floats, moments: Moments, noise: float) -> Floats:
     """The log of each group's density at its mean, over that of `noise` rows spread evenly about `points`."""
     shapes = _Shapes.like(moments)
     log_volume = _peaks_and_volume(frozen(points), moments, 1.0, shapes)
-    return shapes.peaks + log_volume - math.log(noise + 0.1)
+    return shapes.peaks + log_volume - math.log(noise + _LEAST_SHARE)
 
 
 @kernel
@@ -82,9 +83,16 @@ def _peaks_and_volume(points: Floats, moments: Moments, radius_factor: float, sh
 
 def track(points: Floats, past: Moments, radius_factor: float) -> Moments:
     """Move and reshape the groups to fit these rows. The weights returned are their shares of the rows."""
-    moments, sums = Moments(*map(np.ndarray.copy, past)), Moments.zeros(*past.means.shape)
-    if len(past.weights):
-        _track(frozen(points), past, float(radius_factor), moments, sums, _Shapes.like(past), past.weights.copy())
+    near, positions = within_reach(points, past, radius_factor)
+    moved = Moments(np.full(len(near.weights), len(points) / max(len(past.weights), 1)), *near.copy()[1:])
+    if len(near.weights):
+        room = Moments.zeros(*near.means.shape), _Shapes.like(near), near.weights.copy()
+        _track(frozen(points), near, float(radius_factor), moved, *room)
+    if positions is None:
+        return moved
+    moments = Moments(np.full(len(past.weights), _LEAST_SHARE), *past.copy()[1:])
+    for every, some in zip(moments, moved, strict=True):
+        every[positions[:-1]] = some
     return moments
 
 
@@ -94,11 +102,9 @@ def _track(
 ) -> None:
     # Even noise competes for the rows. Without it a cluster that lies in noise would widen in every round.
     log_volume, noise = _log_volume(points), 0
-    for group in range(len(odds)):
-        moments.weights[group] = len(points) / len(odds)
     for step in range(STEPS):
         _describe(moments, radius_factor, shapes)
-        noise = _share_out(points, moments.means, shapes, math.log(noise + 0.1) - log_volume, sums, odds)
+        noise = _share_out(points, moments.means, shapes, math.log(noise + _LEAST_SHARE) - log_volume, sums, odds)
         if _refit(past, sums, moments) < SETTLED and step:
             break
 
@@ -156,7 +162,7 @@ def _refit(past: Moments, sums: Moments, moments: Moments) -> float:
     for group in range(len(past.weights)):
         rows, remembered = sums.weights[group], past.weights[group]
         for_mean, for_variance = min(remembered, MEAN_MEMORY) + 1e-9, min(remembered, VARIANCE_MEMORY) + 1
-        moments.weights[group], sums.weights[group] = rows + 0.1, 0.0
+        moments.weights[group], sums.weights[group] = rows + _LEAST_SHARE, 0.0
         for axis in range(past.means.shape[1]):
             offsets, squares = sums.means[group, axis], sums.variances[group, axis]
             step = (offsets + for_mean * (past.means[group, axis] - moments.means[group, axis])) / (rows + for_mean)

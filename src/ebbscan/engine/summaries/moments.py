@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, frozen
+from ..arrays import Flags, Floats, Ints, frozen
 from ..jit import inline, kernel
+from .balls import FEW, hold_rows
 
 
 class Moments(NamedTuple):
@@ -18,8 +19,19 @@ class Moments(NamedTuple):
     def zeros(cls, groups: int, columns: int) -> "Moments":
         return cls(np.zeros(groups), np.zeros((groups, columns)), np.zeros((groups, columns)))
 
-    def take(self, which: np.ndarray) -> "Moments":
-        return Moments(self.weights[which], self.means[which], self.variances[which])
+    def copy(self) -> "Moments":
+        return Moments(*map(np.ndarray.copy, self))
+
+    def take(self, positions: Ints) -> "Moments":
+        return Moments(*(values.take(positions, axis=0) for values in self))
+
+    def where(self, flags: Flags) -> "Moments":
+        return self.take(flags.nonzero()[0])
+
+    def squared_spreads(self) -> Floats:
+        totals = np.empty(len(self.weights))
+        _sum_rows(self.variances, totals)
+        return totals
 
     def followed_by(self, other: "Moments") -> "Moments":
         return Moments(*map(np.concatenate, zip(self, other, strict=True)))
@@ -39,6 +51,13 @@ def total_of(values: Floats) -> float:
     for value in values:
         total += value
     return total
+
+
+@kernel
+def _sum_rows(table: Floats, totals: Floats) -> None:
+    """NumPy takes ten times as long over so few columns."""
+    for row in range(len(table)):
+        totals[row] = total_of(table[row])
 
 
 @inline
@@ -80,11 +99,19 @@ def add_groups(into: Moments, groups: Ints, source: Moments) -> None:
         add_group(into, groups[other], source, other)
 
 
+def within_reach(points: Floats, moments: Moments, radius_factor: float) -> tuple[Moments, Ints | None]:
+    """The groups less some whose radius reaches no row, and their positions followed by -1; None if all are left."""
+    if min(len(points), len(moments.weights)) <= FEW:
+        return moments, None
+    is_near = hold_rows(points, moments.means, radius_factor**2 * moments.squared_spreads())
+    return moments.where(is_near), np.append(is_near.nonzero()[0], -1)
+
+
 def nearest_covering(points: Floats, moments: Moments, radius_factor: float) -> Ints:
     """For each row, the nearest mean among the groups whose radius reaches it, else -1."""
-    labels = np.empty(len(points), np.int64)
-    _nearest_covering(frozen(points), moments.means, radius_factor**2 * moments.variances.sum(axis=1), labels)
-    return labels
+    labels, (near, positions) = np.empty(len(points), np.int64), within_reach(points, moments, radius_factor)
+    _nearest_covering(frozen(points), near.means, radius_factor**2 * near.squared_spreads(), labels)
+    return labels if positions is None else positions[labels]
 
 
 @kernel

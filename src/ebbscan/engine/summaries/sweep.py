@@ -27,12 +27,6 @@ class Sweep(NamedTuple):
         _nearest(self, frozen(queries), radius, found)
         return found
 
-    def surface_scores(self, radius: float) -> Floats:
-        """Each row's squared distance from the mean of the rows within `radius` of it."""
-        gaps, scores = np.empty((2, len(self.rows)))
-        _surface_scores(self, self.points.T.copy(), radius, gaps, np.empty_like(self.rows), scores)
-        return scores
-
     def has_core(self, radius: float, min_samples: int) -> bool:
         """Whether any row has `min_samples` rows within `radius`, itself included."""
         return _has_core(self, radius, min_samples)
@@ -94,29 +88,6 @@ def _nearest(sweep: Sweep, queries: Floats, radius: float, found: Ints) -> None:
                     best, least = sweep.rows[place], gap
                 place += step
         found[query] = best if best < len(sweep.rows) else -1
-
-
-@kernel
-def _surface_scores(sweep: Sweep, columns: Floats, radius: float, gaps: Floats, hits: Ints, scores: Floats) -> None:
-    for place in range(len(scores)):
-        point = sweep.points[place]
-        start, stop = _strip(sweep, point, radius)
-        for other in range(stop - start):
-            gaps[other] = 0.0
-        for axis in range(len(point)):  # column by column, so that the loop is vectorised
-            column, value = columns[axis, start:stop], point[axis]
-            for other in range(len(column)):
-                gaps[other] += (column[other] - value) ** 2
-        count, score = 0, 0.0
-        for other in range(stop - start):
-            hits[np.uint64(count)] = start + other
-            count += gaps[other] <= radius * radius
-        for axis in range(len(point)):
-            pull, value = 0.0, point[axis]
-            for hit in range(count):
-                pull += columns[axis, np.uint64(hits[hit])] - value
-            score += (pull / count) ** 2
-        scores[sweep.rows[place]] = score
 
 
 @kernel

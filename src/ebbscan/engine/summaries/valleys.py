@@ -14,6 +14,7 @@ from ..arrays import Floats, Indices, Ints, frozen
 from ..jit import inline, kernel, subroutine
 from ..machine import scratch
 from ..sets import find, unite
+from .grouping import rows_by_label
 from .merging import TAIL_RATIO, facing
 from .moments import Moments
 
@@ -38,8 +39,7 @@ class Groups(NamedTuple):
 
     @classmethod
     def of(cls, points: Floats, labels: Ints, moments: Moments, grains: Floats) -> "Groups":
-        rows, starts = np.empty(len(labels), np.int64), np.zeros(len(moments.weights) + 2, np.int64)
-        _sort_by_label(labels, rows, starts)
+        rows, starts = rows_by_label(labels, len(moments.weights))
         return cls(frozen(points.take(rows, axis=0)), rows, starts, blurred(moments, grains), grains)
 
     def joined(self, needed: Floats, reach: float) -> Ints:
@@ -59,17 +59,6 @@ class Groups(NamedTuple):
         """
         lines, places = np.empty((4, len(self.grains))), np.empty(len(labels))
         return _cut(self, depth, min_rows, lines, places, labels)
-
-
-@kernel
-def _sort_by_label(labels: Ints, rows: Ints, starts: Ints) -> None:
-    for label in labels:
-        starts[label + 2] += 1
-    for index in range(1, len(starts)):
-        starts[index] += starts[index - 1]
-    for row in range(len(labels)):
-        rows[starts[labels[row] + 1]] = row
-        starts[labels[row] + 1] += 1
 
 
 def blurred(moments: Moments, grains: Floats) -> Moments:
@@ -151,7 +140,7 @@ def _join(groups: Groups, needed: Floats, reach: float, line: Floats, parents: I
         for heavy in range(len(parents) if weights[light] else 0):
             if weights[heavy] < weights[light] or (weights[heavy] == weights[light] and heavy >= light):
                 continue
-            distance, spread, other_spread = facing(groups.moments, light, heavy)
+            distance, spread, other_spread = facing(groups.moments, light, groups.moments, heavy)
             if distance > reach * (spread + other_spread):
                 continue
             depth = _depth_between(groups, light, heavy, line)

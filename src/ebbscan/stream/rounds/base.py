@@ -1,14 +1,15 @@
 """The estimator that runs rounds. A method supplies only its summary and what one round does to it."""
 
-import math
 from abc import abstractmethod
-from numbers import Real
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
+from sklearn.exceptions import NotFittedError
 
+from ...batch.published import resolve_min_samples
 from ...engine.arrays import Floats, Ints
 from ...engine.metrics import check_count
 from ...engine.space import check_finite
@@ -17,8 +18,9 @@ from ..ids import Ids, as_ids
 from ..lineage import Event
 from ..one_row import OneRowMixin
 from . import saving, timing
-from .numbering import renumbered
-from .state import HISTORY, NO_IDS, Batch, Outcome, Round, Rows, Stream
+from .numbering import heirs, named, renumbered
+from .river_names import RiverNames
+from .state import HISTORY, NO_IDS, Batch, Clock, Outcome, Round, Rows, Stream
 
 LARGEST_VALUE = 1e100  # sums of squares must stay finite
 
@@ -31,14 +33,7 @@ class _Result(NamedTuple):
     outliers: Ids  # final ones
 
 
-def check_number(name: str, value: Any, low: float, high: float = math.inf) -> None:
-    is_number = isinstance(value, float | Real) and not isinstance(value, bool)
-    if not is_number or not low <= value <= high or value == math.inf:
-        wanted = f"a finite number of at least {low}" if high == math.inf else f"a number from {low} to {high}"
-        raise ValueError(f"{name} must be {wanted}, not {value!r}.")
-
-
-class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
+class RoundClusterer(OneRowMixin, ClusterMixin, RiverNames):
     """Sees each chunk once, and keeps a summary and a bounded pool of outliers. A call that raises changes nothing."""
 
     min_samples: Any
@@ -73,18 +68,9 @@ class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
             rows = as_rows(self, X, reset=True)
             self._check_parameters()
             _check_values(rows)
-            stream, results = self._current(), []
             if time is not None:
-                timing.advance(stream.clock, self.lifetime, time, len(rows), allow_gaps=allow_gaps)
-            time, ids = np.broadcast_to(np.asarray(time), len(rows)), _checked_ids(ids, 0, len(rows))
-            for start in range(0, len(rows), self.chunk_size):
-                chunk = slice(start, start + self.chunk_size)
-                times = None if time[0] is None else time[chunk]
-                results.append(self._run(self._admit(stream, rows[chunk], times, ids[chunk], allow_gaps=True)))
-                stream = results[-1].stream
-            events = [event for result in results for event in result.events]
-            outliers = np.concatenate([result.outliers for result in results])
-            self._publish(*renumbered(stream, _final_labels(results, len(rows)), events), outliers)
+                timing.advance(Clock(), self.lifetime, time, len(rows), allow_gaps=allow_gaps)
+            self._run_all(rows, np.broadcast_to(np.asarray(time), len(rows)), _checked_ids(ids, 0, len(rows)))
         return self
 
     def partial_fit(
@@ -98,9 +84,14 @@ class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
         """
         with unchanged_on_error(self):
             if not isinstance(X, list | tuple) or len(X):
-                X = as_rows(self, X, reset="_stream" not in self.__dict__, ensure_min_samples=0)
+                X = self._as_rows(X, reset="_stream" not in self.__dict__)
             self._learn(np.asarray(X), time, ids, allow_gaps=allow_gaps)
         return self
+
+    def learn_one(self, x: Any, time: Any = None, ids: Any = None, *, allow_gaps: bool = False) -> None:  # type: ignore[override]
+        """Learn one row, as `partial_fit` would."""
+        # River's pipelines read this signature, and hold back the options that are meant for other steps.
+        super().learn_one(x, time=time, ids=ids, allow_gaps=allow_gaps)
 
     def flush(self) -> Self:
         """Run a round on the rows that wait, however few. `labels_` then covers those rows."""
@@ -115,7 +106,7 @@ class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> Ints:
         """Each row's cluster id, or -1 for an outlier and before any learning. The model does not change."""
-        return self._predict(as_rows(self, X, reset=False, ensure_min_samples=0))
+        return self._predict(self._as_rows(X, reset=False))
 
     @property
     def cluster_ids_(self) -> Ints:
@@ -139,7 +130,22 @@ class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
 
     @property
     def min_samples_(self) -> int:
-        return min(max(2 * self.n_features_in_, 5), 20) if is_auto(self.min_samples) else int(self.min_samples)
+        return resolve_min_samples(self.min_samples, self.n_features_in_)
+
+    @cached_property
+    def _stream(self) -> Stream:
+        raise NotFittedError(f"This {type(self).__name__} has learnt no rows yet. Call fit or partial_fit first.")
+
+    def _as_rows(self, X: Any, *, reset: bool) -> Floats:
+        """A frame's columns are matched by name to the features that `learn_one` has seen."""
+        keys = self.__dict__.get("feature_keys_")
+        if keys and hasattr(X, "columns") and "feature_names_in_" not in self.__dict__:
+            if set(X.columns) != set(keys):
+                raise ValueError(
+                    f"The model's features are {keys}, but the frame has {list(X.columns)}. Give the same."
+                )
+            X = X[keys].to_numpy()
+        return as_rows(self, X, reset=reset, ensure_min_samples=0)
 
     def _check_parameters(self) -> None:
         if not is_auto(self.min_samples):
@@ -185,6 +191,18 @@ class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
         )
         return stream._replace(waiting=stream.waiting.followed_by(chunk), clock=clock, arrivals=arrivals)
 
+    def _run_all(self, rows: Floats, times: Any, ids: Ids) -> None:
+        stream, labels, events, outliers = self._current(), np.full(len(rows), -1), [], []
+        for start in range(0, len(rows), self.chunk_size):
+            chunk = slice(start, start + self.chunk_size)
+            time = None if times[0] is None else times[chunk]
+            result = self._run(self._admit(stream, rows[chunk], time, ids[chunk], allow_gaps=True))
+            stream, labels[result.serials] = result.stream, result.labels
+            events += result.events
+            outliers.append(result.outliers)
+        labels = named(labels, heirs(events, stream.next_id))
+        self._publish(*renumbered(stream, labels, events), np.concatenate(outliers))
+
     def _run(self, stream: Stream) -> _Result:
         """One round on the pool and the rows that wait."""
         number, lifetime = stream.rounds + 1, timing.as_lifetime(self.lifetime)
@@ -202,7 +220,7 @@ class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
         stays[: max(0, len(stays) - self.max_pool)] = False
         pool = rows.take(strays[stays])
         outliers = np.concatenate((stream.pool.ids[is_expired], rows.ids[strays[~stays]]))
-        clusters = len(set(summary.ids.tolist()))
+        clusters = summary.count_clusters()
         line = Round(number, stream.clock.shown(), fresh, clusters, len(pool.ids), len(outliers), tuple(events))
         history, nobody = (*stream.history[1 - HISTORY :], line), Rows.none(rows.points.shape[1])
         after = Stream(summary, pool, nobody, stream.clock, now, stream.arrivals, next_id, history)
@@ -235,7 +253,7 @@ class RoundClusterer(OneRowMixin, ClusterMixin, BaseEstimator):
 
 
 def _check_values(rows: Floats) -> None:
-    if not float(np.abs(rows).max(initial=0)) <= LARGEST_VALUE or not rows.size:
+    if not float(np.abs(rows).max(initial=0)) <= LARGEST_VALUE:
         check_finite(rows)
         row, column = np.argwhere(np.abs(rows) > LARGEST_VALUE)[0]
         raise ValueError(
@@ -249,15 +267,3 @@ def _checked_ids(ids: Any, first: int, count: int) -> Ids:
     if len(values) != count:
         raise ValueError(f"There are {count} rows but {len(values)} ids. Give one id for each row.")
     return values
-
-
-def _final_labels(results: list[_Result], count: int) -> Ints:
-    """Each row's cluster in its last round, carried through the later merges."""
-    labels, heirs = np.full(count, -1), np.append(np.arange(results[-1].stream.next_id), -1)
-    for result in results:
-        labels[result.serials] = result.labels
-    for result in reversed(results):
-        for event in reversed(result.events):
-            if event.kind == "merged":
-                heirs[list(event.others)] = heirs[event.cluster]
-    return heirs[labels]

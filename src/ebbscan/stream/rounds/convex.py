@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...engine.arrays import Floats, Ints
+from ...batch.published import checked_number
+from ...engine.arrays import Flags, Floats, Ints
 from ...engine.kmeans.split import split_kmeans
 from ...engine.metrics import check_count
 from ...engine.summaries.merging import merge
 from ...engine.summaries.moments import Moments, add_groups, measure, nearest_covering
 from ...validation import is_auto
-from .base import RoundClusterer, check_number
+from .base import RoundClusterer
 from .numbering import inherit_ids, named
 from .saving import check_lengths
 from .state import NO_IDS, Batch, Outcome
@@ -35,8 +36,14 @@ class Convex(NamedTuple):
     def with_clusters(self, ids: Ints, moments: Moments, refreshed: Floats) -> "Convex":
         return Convex(ids, *moments, refreshed, self.recent, self.eps)
 
-    def take(self, which: Any) -> "Convex":
-        return self.with_clusters(self.ids[which], self.moments.take(which), self.refreshed[which])
+    def take(self, positions: Ints) -> "Convex":
+        return self.with_clusters(self.ids[positions], self.moments.take(positions), self.refreshed[positions])
+
+    def where(self, flags: Flags) -> "Convex":
+        return self if flags.all() else self.take(flags.nonzero()[0])
+
+    def count_clusters(self) -> int:
+        return len(self.ids)
 
     def check(self) -> None:
         check_lengths(self.ids, *self.moments, self.refreshed)
@@ -68,8 +75,8 @@ class ConvexClusterer(RoundClusterer):
         super()._check_parameters()
         if not is_auto(self.n_cells):
             check_count("n_cells", self.n_cells)
-        check_number("merge_factor", self.merge_factor, 0)
-        check_number("radius_factor", self.radius_factor, 0)
+        checked_number("merge_factor", self.merge_factor, 0)
+        checked_number("radius_factor", self.radius_factor, 0)
 
     def _no_summary(self, columns: int) -> Convex:
         return Convex(NO_IDS, *Moments.zeros(0, columns), np.empty(0), np.empty((0, columns)), 0.0)
@@ -84,11 +91,11 @@ class ConvexClusterer(RoundClusterer):
         automatic = max(1, min(math.ceil(math.sqrt(2 * len(points))), len(points) // (2 * min_samples)))
         centres, assignment = split_kmeans(points, automatic if is_auto(self.n_cells) else int(self.n_cells))
         cells = measure(points, assignment.astype(np.int64, copy=False), len(centres))
-        cells = cells.take(cells.weights >= min_samples)
-        spreads = np.sqrt(cells.variances.sum(axis=1))
+        cells = cells.where(cells.weights >= min_samples)
+        spreads = np.sqrt(cells.squared_spreads())
         by_row = np.sort(spreads.repeat(cells.weights.astype(np.int64)))
         median = (by_row[(len(by_row) - 1) // 2] + by_row[len(by_row) // 2]) / 2 if len(by_row) else 0
-        return cells.take(spreads <= WIDEST_CELL * median) if median else cells
+        return cells.where(spreads <= WIDEST_CELL * median) if median else cells
 
     def _merge_and_prune(self, old: Convex, cells: Moments, batch: Batch) -> Outcome:
         olds = len(old.ids)
@@ -103,4 +110,4 @@ class ConvexClusterer(RoundClusterer):
         add_groups(lasting, groups, old.moments)
         is_kept[groups[:olds]] = True
         ids, events, next_id = inherit_ids(old.ids, groups, is_kept, batch.next_id)
-        return Outcome(old.with_clusters(ids, lasting, refreshed).take(is_kept), named(labels, ids), events, next_id)
+        return Outcome(old.with_clusters(ids, lasting, refreshed).where(is_kept), named(labels, ids), events, next_id)

@@ -14,18 +14,25 @@ def inherit_ids(old_ids: Ints, groups: Ints, is_kept: Flags, next_id: int) -> tu
 
     Returns every group's id (-1 if it is not kept), the events, and the next unused id.
     """
-    ids, merged = [-1] * len(is_kept), dict[int, list[int]]()
-    for old, group in sorted(zip(old_ids.tolist(), groups.tolist(), strict=False)):
-        if ids[group] < 0:
-            ids[group] = old
-        else:
-            merged.setdefault(ids[group], []).append(old)
-    born = [group for group, kept in enumerate(is_kept.tolist()) if kept and ids[group] < 0]
-    for cluster, group in enumerate(born, next_id):
-        ids[group] = cluster
-    events = [Event("born", ids[group]) for group in born]
-    events += [Event("merged", cluster, tuple(others)) for cluster, others in sorted(merged.items())]
-    return np.array(ids, np.int64), events, next_id + len(born)
+    ids, olds = np.full(len(is_kept), next_id), groups[: len(old_ids)]
+    np.minimum.at(ids, olds, old_ids)
+    is_new, is_lost, merged = ids == next_id, ids[olds] != old_ids, dict[int, list[int]]()
+    born = range(next_id, next_id + int(np.count_nonzero(is_new & is_kept)))
+    ids[is_new] = -1
+    ids[is_new & is_kept] = born
+    for heir, lost in sorted(zip(ids[olds[is_lost]].tolist(), old_ids[is_lost].tolist(), strict=True)):
+        merged.setdefault(heir, []).append(lost)
+    events = [Event("born", cluster) for cluster in born]
+    return ids, events + [Event("merged", heir, tuple(lost)) for heir, lost in merged.items()], born.stop
+
+
+def heirs(events: list[Event], next_id: int) -> Ints:
+    """For every id given out, the one that it had become after all these merges."""
+    ids = np.arange(next_id)
+    for event in reversed(events):
+        if event.kind == "merged":
+            ids[list(event.others)] = ids[event.cluster]
+    return ids
 
 
 def named(labels: Ints, ids: Ints) -> Ints:

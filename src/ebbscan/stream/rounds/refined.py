@@ -27,6 +27,9 @@ DEPTHS_TO_BE_BORN, DEPTHS_TO_STAY = (1.5, 2.5), (0.0, 1.0)  # in general, and be
 RUN_LENGTH = 2.5  # times the spread of its widest piece
 CONTRAST = 20  # a new cluster's middle is this many times as dense as the noise
 REACH = 3  # times merge_factor: clusters separated by more are never tested
+# A few dozen rows show no valley even where there is one, and a wrong merge is undone only by a far deeper one.
+# So at the start of a stream of small chunks the tests wait for more rows, and separation alone decides.
+SMALL_CHUNK, LEAST_EVIDENCE = 125, 250
 MOST_CUTS = 6  # passes in one round, each of which can halve every cluster
 
 
@@ -40,6 +43,7 @@ class _Evidence(NamedTuple):
     points: Floats
     pooled: int
     grains: Floats
+    is_scant: bool
 
     def groups(self, labels: Ints, count: int) -> Groups:
         moments = measure(self.points, labels, count)
@@ -64,7 +68,8 @@ class Refiner(NamedTuple):
         is_upset = 2 * np.count_nonzero(labels[batch.pooled : len(batch.points)] < 0) > len(fresh)
         is_stale = is_upset or batch.number % RADIUS_ROUNDS == 0
         eps = radius_for(self.eps, 0.0 if is_stale else old.eps, points[batch.pooled :], batch.min_samples)
-        evidence = _Evidence(points, batch.pooled, grains_of(points[batch.pooled :], eps))
+        is_scant = len(fresh) <= SMALL_CHUNK and len(fresh) + len(recent) < LEAST_EVIDENCE
+        evidence = _Evidence(points, batch.pooled, grains_of(points[batch.pooled :], eps), is_scant)
         newborn = self._build(strays, eps, evidence, batch.min_samples)
         if newborn is not None:
             moments = moments.followed_by(newborn)
@@ -86,7 +91,7 @@ class Refiner(NamedTuple):
             return None
         built = merge(blurred(cells, evidence.grains), 0, self.merge_factor, self.radius_factor)[0]
         stands_out = log_contrasts(evidence.points, built, len(strays) - built.weights.sum()) >= math.log(CONTRAST)
-        return built.take(stands_out) if stands_out.any() else None
+        return built.where(stands_out) if stands_out.any() else None
 
     def _regroup(self, evidence: _Evidence, labels: Ints, count: int, olds: int, min_samples: int) -> tuple[Ints, int]:
         """Merge the neighbours with no valley between them, then split at every deep one.
@@ -107,14 +112,15 @@ class Refiner(NamedTuple):
     def _merge(self, evidence: _Evidence, labels: Ints, count: int, olds: int) -> tuple[Ints, Groups]:
         depths = np.array((DEPTHS_TO_STAY, DEPTHS_TO_BE_BORN)).repeat((olds, count - olds), axis=0)
         groups, needed = evidence.groups(labels, count), depths
-        piece_variances = groups.moments.variances.sum(axis=1)
-        while ((targets := groups.joined(needed, REACH * self.merge_factor)) != np.arange(count)).any():
+        piece_variances = groups.moments.squared_spreads()
+        reach = self.merge_factor * (1 if evidence.is_scant else REACH)
+        while ((targets := groups.joined(needed, reach)) != np.arange(count)).any():
             labels = named(labels, targets)
             groups = evidence.groups(labels, count)
             # Chance dips cut a long cluster into runs of many pieces, which get another hearing. Two blobs that were
             # fused by chance get none: their mean lies in a valley, and they would go on to take in all around them.
             np.maximum.at(piece_variances, targets, piece_variances.copy())
-            is_run = groups.moments.variances.sum(axis=1) > RUN_LENGTH**2 * piece_variances
+            is_run = groups.moments.squared_spreads() > RUN_LENGTH**2 * piece_variances
             needed = np.where(is_run[:, None], depths, -np.inf)
         return labels, groups
 

@@ -69,7 +69,7 @@ class Batch(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    summary: Any  # a named tuple of arrays and floats, with the clusters' `ids`
+    summary: Any  # a named tuple of arrays and floats, with `ids`, `count_clusters()` and `check()`
     labels: Ints  # of the batch
     events: list[Event]
     next_id: int

@@ -40,7 +40,7 @@ def succession(old: Convex, points: Floats, before: Ints, after: Ints, count: in
     is_same &= gained <= SLIGHT_GAIN * shared
     found.means[is_same], found.variances[is_same] = old.means[source[is_same]], old.variances[source[is_same]]
 
-    idle = old.take(rows == 0)
+    idle = old.where(rows == 0)
     summary = old.with_clusters(
         np.concatenate((ids, idle.ids)), found.followed_by(idle.moments), np.concatenate((refreshed, idle.refreshed))
     )
