@@ -166,7 +166,8 @@ def test_a_closed_pipe_is_quiet(run):
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "numba", "polars", "sklearn"}),
-        (["cluster", str(EXAMPLE)], {"pandas", "sklearn"}),
+        (["cluster", str(EXAMPLE)], {"pandas", "sklearn", "bokeh", "filelock", "dask"}),
+        (["outliers", str(EXAMPLE)], {"pandas", "sklearn", "bokeh", "filelock", "dask"}),
         (["cluster", str(EXAMPLE), "--geo", "lat,lon", "--eps", "100", "-o", "-"], {"pandas", "sklearn"}),
     ],
 )
@@ -174,3 +175,10 @@ def test_slow_imports_stay_off_the_common_path(arguments, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "ebbscan", *arguments]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert not unwanted & {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_a_summary_survives_a_terminal_of_another_script(tmp_path):
+    (tmp_path / "in.csv").write_text("\u9577\u3055\n1\n2\n", encoding="utf-8")
+    command = [sys.executable, "-m", "ebbscan", "cluster", str(tmp_path / "in.csv"), "--eps", "1", "--header-row", "1"]
+    done = subprocess.run(command, capture_output=True, check=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert rb"\u9577" in done.stdout

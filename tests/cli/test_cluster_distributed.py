@@ -248,3 +248,8 @@ def test_a_local_cluster_fits_memory_and_listens_on_loopback_only(cluster, monke
     assert hosts == {"127.0.0.1"}
     assert len(limits) == 1
     assert 1e9 <= limits[0] <= 1.2e9
+
+
+def test_the_summary_asks_for_a_folder(cluster):
+    save({"x": [0.0, 1, 2]})
+    assert "add -o FOLDER." in cluster(output=None, as_json=False)

@@ -110,7 +110,16 @@ def test_a_rewritten_file_is_refused(run, refusal, text):
 @pytest.mark.parametrize(
     "option",
     [
-        *("--eps 2", "--min-samples 3", "--window 9", "--max-age 1h", "--metric cosine", "--columns x", "--ignore y"),
+        *(
+            "--eps 2",
+            "--eps auto",
+            "--min-samples 3",
+            "--window 9",
+            "--max-age 1h",
+            "--metric cosine",
+            "--columns x",
+            "--ignore y",
+        ),
         *("--geo x,y", "--id name", "--time x", "--method oded", "--scale range"),
     ],
 )
@@ -128,6 +137,10 @@ def test_an_option_that_conflicts_with_the_state_is_refused(run, refusal, option
         ("--eps -1", "eps"),
         ("--window 0", "window"),
         ("--batch 0", "--batch"),
+        ("--batch 99999999999999999999", "whole number"),
+        ("--min-samples 2.6", "whole number"),
+        ("--state -", "file name"),
+        ("other.csv", "one FILE"),
         ("--method adaptive", "whole table"),
         ("--method oded --window 5", "takes no --window"),
         ("--eps 1 --events in.csv", "a file of its own"),

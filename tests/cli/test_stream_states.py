@@ -88,9 +88,20 @@ def test_an_altered_state_is_refused_or_works(run):
             raise AssertionError(change) from error
 
 
-def test_a_state_with_an_impossible_clock_is_refused(refusal):
+@pytest.mark.parametrize(
+    ("field", "change"),
+    [
+        ("newest", lambda _: 1e300),
+        ("gaps", lambda _: np.array([3])),
+        ("gaps", lambda _: np.array(0)),
+        ("scoring", lambda old: old | {"points": old["points"] > 0}),
+        ("inputs", lambda old: [{name: value for name, value in old[0].items() if name != "digest"}]),
+        ("outputs", lambda old: [old[0] | {"pending": np.zeros(3)}]),
+    ],
+)
+def test_a_state_with_an_impossible_field_is_refused(refusal, field, change):
     model, extras = load_with_extras(FORMAT_1)
-    extras["command"]["newest"] = 1e300
+    extras["command"][field] = change(extras["command"][field])
     save_with_extras(model, extras, "s")
     assert "damaged" in refusal("labels")
 

@@ -14,6 +14,7 @@ from numpy.lib import format as npy
 
 FORMAT = 1
 _MANIFEST = "ebbscan.npy"
+_MOST_EMPTY_ROWS = 10**6  # rows of no columns take no room in the file, but would in memory
 
 
 def write_archive(path: Path, manifest: dict[str, Any], arrays: list[np.ndarray]) -> None:
@@ -91,6 +92,8 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         shape, _, dtype = read_header(member)
         if math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size - member.tell():
             raise ValueError("an array is not the size it claims")
+        if shape and shape[0] > _MOST_EMPTY_ROWS and not math.prod(shape) * dtype.itemsize:
+            raise ValueError("an empty array claims many rows")
     with archive.open(name) as member:  # reading to the end checks the member's CRC
         return npy.read_array(member, allow_pickle=False)
 

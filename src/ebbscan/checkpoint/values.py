@@ -73,6 +73,7 @@ class Decoder:
             raise ValueError(f"this ebbscan has no estimator {saved['class']!r}")
         model, columns = kind(**self.decode(saved["parameters"])), self.decode(saved["columns"])
         if state := dict(self.decode(saved["state"])):  # columns alone would make an unfitted model look fitted
+            _check_columns(columns)
             vars(model).update({field: columns[field] for field in _COLUMN_FIELDS if field in columns})
         model._restore(state)
         return model
@@ -101,3 +102,11 @@ class Decoder:
             case "estimator":
                 return self.estimator(content)
         raise ValueError(f"a value is of the unknown kind {kind!r}")
+
+
+def _check_columns(columns: dict[str, Any]) -> None:
+    count, *lists = (columns.get(field) for field in _COLUMN_FIELDS)
+    if count is not None and (
+        not isinstance(count, int | np.integer) or any(names is not None and len(names) != count for names in lists)
+    ):
+        raise ValueError("its columns do not add up")

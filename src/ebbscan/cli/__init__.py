@@ -1,6 +1,8 @@
 """The `ebbscan` command. Commands import heavy modules only when they run, so that help is instant."""
 
 import gc
+import io
+import sys
 from collections.abc import Sequence
 
 from cyclopts import App
@@ -34,6 +36,8 @@ def run() -> None:
     """The entry point of a process of its own."""
     # Imports make a million objects that live to the end. Collecting among them would add a third to a short run.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a summary quotes the table, in whatever script
     try:
         main()
     finally:

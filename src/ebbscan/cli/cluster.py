@@ -1,23 +1,30 @@
 """`ebbscan cluster`: from a file to labelled rows."""
 
-import json
-import sys
-from typing import Literal
-
 from ebbscan.cli.fitting import Job
 from ebbscan.cli.methods import method_name, parse_settings
-from ebbscan.cli.options import Flag, InputFile, Output, Reading, Repeated, Space
+from ebbscan.cli.options import (
+    DEFAULT_OUTPUT,
+    DEFAULT_READING,
+    DEFAULT_SPACE,
+    Count,
+    Flag,
+    InputFile,
+    Output,
+    Radius,
+    Reading,
+    Repeated,
+    Space,
+    check_given_density,
+)
 from ebbscan.cli.progress import showing_progress
-
-_SPACE, _OUTPUT, _READING = Space(), Output(), Reading()
 
 
 def cluster(
     file: InputFile,
     /,
     *,
-    eps: float | Literal["auto"] | None = None,
-    min_samples: int | None = None,
+    eps: Radius = None,
+    min_samples: Count = None,
     method: str | None = None,
     set: Repeated = (),
     truth: str | None = None,
@@ -26,9 +33,9 @@ def cluster(
     state: str | None = None,
     scheduler: str | None = None,
     date_format: str | None = None,
-    space: Space = _SPACE,
-    out: Output = _OUTPUT,
-    reading: Reading = _READING,
+    space: Space = DEFAULT_SPACE,
+    out: Output = DEFAULT_OUTPUT,
+    reading: Reading = DEFAULT_READING,
 ) -> None:
     """Cluster a table and print a summary. With no option, everything is chosen from the data.
 
@@ -58,21 +65,17 @@ def cluster(
     date_format
         How dates are spelt, as in '%d/%m/%Y'; needed where day and month are ambiguous.
     """
-    from ebbscan.engine.metrics import check_density
-
-    check_density(1.0 if eps in (None, "auto") else eps, 1 if min_samples is None else min_samples)
+    check_given_density(eps, min_samples)
     settings = parse_settings(set)
+    space = space.taking_metric(settings)
     name = method_name(method or ("adaptive" if eps is None and "eps" not in settings else "dbscan"))
     job = Job(name, space.choose_metric(), eps, min_samples, settings)
     if scheduler is not None:
         from ebbscan.cli.cluster_distributed import run
 
         others = {"--method": method and name != "dbscan", "--set": set, "--truth": truth, "--denoised": denoised}
-        for option in (
-            option
-            for option, value in (others | {"--report": report, "--state": state, "--date-format": date_format}).items()
-            if value
-        ):
+        others |= {"--report": report, "--state": state, "--date-format": date_format}
+        for option in filter(others.get, others):
             raise ValueError(f"--scheduler runs plain DBSCAN and keeps no rows here, so drop {option}.")
         radius = None if isinstance(eps, str) else eps
         return run(
@@ -90,7 +93,7 @@ def cluster(
     if state is not None:
         from ebbscan.cli.streaming.fitted import check_new_state, save_fitted
 
-        check_new_state(state, file, out.output)
+        check_new_state(state)
     model = job.estimator() if job.needs_estimator or state is not None else None
     with showing_progress() as progress:
         table = reading.read(file)
@@ -109,9 +112,9 @@ def cluster(
             progress("Drawing", 0.0)
             outcome.write_report(report, file, features, fitted, summary)
         if state is not None:
-            save_fitted(state, model, table, features.points, file=file, reading=reading, encoder=features.encoder)
+            save_fitted(state, model, features, file, reading)
     if out.output is not None:
         write_table(table, out.output, added)
     summary["notes"] += [f"Wrote {path}" for path in (report, state) if path is not None]
-    print(json.dumps(summary) if out.json else format_summary(summary), file=sys.stderr if out.output == "-" else None)
+    out.tell(summary, format_summary)
     return None

@@ -1,8 +1,8 @@
 """`ebbscan cluster --scheduler`: from many files to many labelled files, on a Dask cluster."""
 
-import json
 import os
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,7 @@ def run(
         raise ValueError(str(error)) from None
     if eps is None:
         raise ValueError("--scheduler needs --eps; to find one, cluster a region of the table without --scheduler.")
-    _check_options(pattern, eps, min_samples, space, out)
+    _check_options(pattern, space, out)
     metric = space.choose_metric()
 
     from ebbscan.distributed.connection import connected
@@ -46,13 +46,10 @@ def run(
             draft.mkdir()
         job.cluster(engine.Space(metric, eps), min_samples)
         summary = _write_and_summarize(job, draft, out, eps, min_samples, metric)
-    print(json.dumps(summary) if out.json else format_summary(summary))
+    out.tell(summary, partial(format_summary, destination="FOLDER"))
 
 
-def _check_options(pattern: str, eps: float, min_samples: int, space: Space, out: Output) -> None:
-    from ebbscan.engine.metrics import check_density
-
-    check_density(eps, min_samples)
+def _check_options(pattern: str, space: Space, out: Output) -> None:
     if space.scale not in (None, "none"):
         raise ValueError("--scale cannot go with --scheduler; scale the columns beforehand.")
     if "-" in (pattern, out.output):

@@ -1,19 +1,28 @@
 """`ebbscan compare`: every method on one table, side by side."""
 
-import json as json_text
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ebbscan.cli.files import name_of
 from ebbscan.cli.fitting import Job
 from ebbscan.cli.methods import METHODS, method_name, parameters_of, parse_settings
-from ebbscan.cli.options import Flag, InputFile, Output, Reading, Repeated, Space
+from ebbscan.cli.options import (
+    DEFAULT_READING,
+    DEFAULT_SPACE,
+    Count,
+    Flag,
+    InputFile,
+    Output,
+    Reading,
+    Repeated,
+    Space,
+    check_given_density,
+)
 from ebbscan.cli.progress import showing_progress
 
 if TYPE_CHECKING:
     from ebbscan.cli.features import Features
 
-_SPACE, _READING = Space(), Reading()
 _WARM_UP_ROWS = 300
 _COLUMNS = {
     "clusters": ("clusters", "{:,}"),
@@ -34,14 +43,14 @@ def compare(
     *,
     truth: str | None = None,
     eps: float | None = None,
-    min_samples: int | None = None,
+    min_samples: Count = None,
     method: Repeated = (),
     set: Repeated = (),
     report: str | None = None,
     json: Flag = False,
     date_format: str | None = None,
-    space: Space = _SPACE,
-    reading: Reading = _READING,
+    space: Space = DEFAULT_SPACE,
+    reading: Reading = DEFAULT_READING,
 ) -> None:
     """Run every method on a table, and show their clusters, scores and times side by side.
 
@@ -66,12 +75,11 @@ def compare(
     date_format
         How dates are spelt, as in '%d/%m/%Y'; needed where day and month are ambiguous.
     """
-    from ebbscan.engine.metrics import check_density
-
-    check_density(1.0 if eps is None else eps, 1 if min_samples is None else min_samples)
+    check_given_density(eps, min_samples)
     Output().check(file, report=report)
     names = [method_name(name) for value in method for name in value.split(",")]
     given = {"eps": eps, "min_samples": min_samples} | parse_settings(set)
+    space = space.taking_metric(given)
     jobs = _plan(names or [name for name in METHODS if name != "incremental"], space.choose_metric(), given)
 
     from ebbscan.cli.features import find_features
@@ -86,7 +94,7 @@ def compare(
     if report is not None:
         _write_report(report, file, features, results)
     shown = [{name: value for name, value in result.items() if name != "labels"} for result in results]
-    print(json_text.dumps(shown) if json else _format(features, shown, report))
+    Output(json=json).tell(shown, lambda results: _format(features, results, report))
 
 
 def _plan(names: list[str], metric: str, given: dict[str, Any]) -> list[Job]:
@@ -121,26 +129,26 @@ def _run(job: Job, features: "Features") -> dict[str, Any]:
 
 
 def _format(features: "Features", results: list[dict[str, Any]], report: str | None) -> str:
-    from ebbscan.report.terminal import encoding_lines, printable
+    from ebbscan.report.terminal import as_text, encoding_lines, grid_lines
     from ebbscan.table.names import count_of, list_names
 
     columns = {key: column for key, column in _COLUMNS.items() if key in results[0]}
-    grid = [["method", *(heading for heading, _ in columns.values())]]
+    width = max(len(name) for name in ["method", *(result["method"] for result in results)])
+    grid = [["method".ljust(width), *(heading for heading, _ in columns.values())]]
     for result in results:
         cells = ("-" if result[key] is None else form.format(result[key]) for key, (_, form) in columns.items())
-        grid.append([result["method"], *cells])
-    first, *widths = (max(map(len, column)) for column in zip(*grid, strict=True))
+        grid.append([result["method"].ljust(width), *cells])
     summary = features.describe()
     lines = [count_of(summary["rows"], "row")]
     lines += (
         encoding_lines(summary["encoding"]) if features.encoder else [f"Used unscaled: {list_names(summary['used'])}"]
     )
-    lines += ["", *("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in grid)]
+    lines += ["", *grid_lines(grid)]
     closing = summary["notes"] + (
         ["To score the methods, name the known classes with --truth COL."] if features.truth is None else []
     )
     closing += [] if report is None else [f"Wrote {report}"]
-    return "\n".join(map(printable, lines + (["", *closing] if closing else [])))
+    return as_text(lines, closing)
 
 
 def _write_report(path: str, file: str, features: "Features", results: list[dict[str, Any]]) -> None:
@@ -158,6 +166,6 @@ def _write_report(path: str, file: str, features: "Features", results: list[dict
         features.sources,
         metric=features.metric,
         truth=None if features.truth is None else features.truth.fill_null("").to_numpy(),
-        title=f"Methods compared on {'standard input' if file == '-' else Path(file).name}",
+        title=f"Methods compared on {name_of(file)}",
         notes=features.describe()["notes"],
     )

@@ -1,9 +1,10 @@
 """`ebbscan delete`: remove rows from a state."""
 
-import json as json_module
-import sys
+from pathlib import Path
+from typing import Any
 
-from ebbscan.cli.stream import Flag, OutputFile
+from ebbscan.cli.files import check_distinct_files, check_writable
+from ebbscan.cli.options import Flag, Output, OutputFile
 
 
 def delete(*ids: str, state: str, events: OutputFile = None, json: Flag = False) -> None:
@@ -20,19 +21,18 @@ def delete(*ids: str, state: str, events: OutputFile = None, json: Flag = False)
     json
         Print the summary as one JSON object.
     """
-    from pathlib import Path
-
-    from ebbscan.cli.streaming.learners import with_row_ids
-    from ebbscan.cli.streaming.runner import clock_of
-    from ebbscan.cli.streaming.sinks import EventSink, check_writable
-    from ebbscan.cli.streaming.state import State, check_distinct_files, sole_writer
-    from ebbscan.table.names import count_of, list_names
-
     if not ids:
         raise ValueError("Name the rows to remove by their ids, which ebbscan labels lists.")
     check_writable("--events", events)
     check_distinct_files({"--state": state, "--events": events, "--json": "-" if json else None})
     Path(state).stat()  # a mistyped name should leave no lock file
+
+    from ebbscan.cli.streaming.answers import sizes_of
+    from ebbscan.cli.streaming.learners import with_row_ids
+    from ebbscan.cli.streaming.sinks import EventSink, save_and_flush
+    from ebbscan.cli.streaming.state import State, sole_writer
+    from ebbscan.table.names import list_names
+
     with sole_writer(state):
         saved = State.open(state)
         model = with_row_ids(saved.model, "delete")
@@ -42,20 +42,25 @@ def delete(*ids: str, state: str, events: OutputFile = None, json: Flag = False)
             raise ValueError(f"No live row has the id {list_names(unknown, 5)}, so nothing was removed; see labels.")
         found, saved.is_whole_table = model.delete([live[id_] for id_ in wanted]).events, False
         if sink:
-            sink.add(found, saved.rows, clock_of(saved))
-            sink.stage()
-            saved.save()
-            sink.flush()
+            sink.add(found, saved.rows, saved.clock)
+            save_and_flush(saved, [sink])
         saved.save()
     labels = model.labels_
-    clusters, noise = len(set(labels.tolist()) - {-1}), int((labels < 0).sum())
-    if json:
-        counts = {"deleted": len(wanted), "rows": len(labels), "clusters": clusters, "noise": noise}
-        print(json_module.dumps(counts | {"events": [event._asdict() for event in found]}))
-        return
-    lines = [
-        f"Removed {count_of(len(wanted), 'row')}: {count_of(len(labels), 'live row')}, {count_of(clusters, 'cluster')}"
-    ]
-    for kind, cluster, others in found:
-        lines.append(f"Cluster {cluster} {kind}" + (f" ({', '.join(map(str, others))})" if others else ""))
-    print("\n".join(lines), file=sys.stderr if events == "-" else None)
+    counts = {
+        "deleted": len(wanted),
+        "rows": len(labels),
+        "clusters": len(sizes_of(labels)),
+        "noise": int((labels < 0).sum()),
+    }
+    Output(json=json).tell(counts | {"events": [event._asdict() for event in found]}, _format, data=[events])
+
+
+def _format(summary: dict[str, Any]) -> str:
+    from ebbscan.table.names import count_of
+
+    left = f"{count_of(summary['rows'], 'live row')}, {count_of(summary['clusters'], 'cluster')}"
+    lines = [f"Removed {count_of(summary['deleted'], 'row')}: {left}"]
+    for event in summary["events"]:
+        others = f" ({', '.join(map(str, event['others']))})" if event["others"] else ""
+        lines.append(f"Cluster {event['cluster']} {event['kind']}{others}")
+    return "\n".join(lines)

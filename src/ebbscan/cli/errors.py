@@ -1,12 +1,13 @@
 """How every command ends when it cannot finish."""
 
 import os
+import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from cyclopts import CycloptsError
+from cyclopts import CycloptsError, UnusedCliTokensError
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
@@ -23,6 +24,9 @@ def exiting_cleanly() -> Iterator[None]:
         # Python flushes standard output again as it exits, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(CLOSED_PIPE)
+    except UnusedCliTokensError as error:
+        left_over = " ".join(error.unused_tokens or ())
+        _stop(f"{left_over!r} is left over; check the spelling of the options, and give at most one FILE.")
     except (CycloptsError, ValueError) as error:
         _stop(str(error))
     except FileNotFoundError as error:
@@ -32,6 +36,24 @@ def exiting_cleanly() -> Iterator[None]:
         _stop(f"Cannot use {subject}: {error.strerror or error}.")
     except MemoryError:
         _stop("The table does not fit in memory; use fewer rows or columns.")
+
+
+@contextmanager
+def stopping_gently() -> Iterator[Callable[[], bool]]:
+    """The first Ctrl-C or SIGTERM asks to stop after a last checkpoint; a second stops at once, as a crash would."""
+    received: list[int] = []
+
+    def handle(number: int, _: object) -> None:
+        if received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield lambda: bool(received)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _stop(message: str, status: int = BAD_INPUT) -> NoReturn:

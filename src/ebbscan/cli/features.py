@@ -14,8 +14,6 @@ from ebbscan.table.names import find_column
 from ebbscan.table.numbers import find_gaps
 from ebbscan.table.points import Points
 
-_UNSCALED_METRICS = ("geo", "haversine", "cosine")  # they measure from the origin, which scaling would move
-
 
 @dataclass(frozen=True)
 class Features:
@@ -64,14 +62,13 @@ class Features:
 def find_features(
     table: Table, space: Space, *, has_radius: bool, truth: str | None = None, date_format: str | None = None
 ) -> Features:
-    """A radius is in the data's own units, so with one nothing is scaled unless `--scale` asks for it."""
     metric = space.choose_metric()
     if truth is not None:
         truth = find_column(truth, table.columns)
         if truth in [find_column(name, table.columns) for name in split_names(space.columns, table.columns)]:
             raise ValueError(f"{truth!r} is the --truth and must stay out of the features; drop it from --columns.")
         space = replace(space, ignore=(*space.ignore, truth))
-    scale = space.scale or ("none" if has_radius or metric in _UNSCALED_METRICS else "robust")
+    scale = space.choose_scale(has_radius=has_radius)
     if scale == "none":
         encoder, points = None, space.locate(table)
     else:

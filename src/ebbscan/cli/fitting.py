@@ -3,19 +3,16 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ebbscan.cli.methods import build_method
+from ebbscan.cli.methods import build_method, gives_radius
 
 if TYPE_CHECKING:
     import numpy as np
-
-_RADII = {"eps", "eps_levels", "t1", "t2"}
 
 
 class Fitted(NamedTuple):
     labels: "np.ndarray"
     eps: float | None
     min_samples: int | None
-    model: Any = None
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Job:
 
     @property
     def has_radius(self) -> bool:
-        return any(value not in (None, "auto") for value in [self.eps, *map(self.settings.get, _RADII)])
+        return gives_radius({"eps": self.eps} | self.settings)
 
     @property
     def needs_estimator(self) -> bool:
@@ -47,7 +44,7 @@ class Job:
         if model is not None:
             labels = model.fit_predict(points)
             min_samples = getattr(model, "min_samples_", getattr(model, "min_samples", None))
-            return Fitted(labels, getattr(model, "eps_", None), min_samples, model)
+            return Fitted(labels, getattr(model, "eps_", None), min_samples)
         if self.method == "adaptive":
             from ebbscan.engine.adaptive.cluster import cluster_adaptively
 

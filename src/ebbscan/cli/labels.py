@@ -2,17 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from ebbscan.cli.options import Output
+from ebbscan.cli.options import DEFAULT_OUTPUT, Output
 
 if TYPE_CHECKING:
     import numpy as np
 
     from ebbscan.cli.streaming.state import State
 
-_OUTPUT = Output()
 
-
-def labels(*, state: str, out: Output = _OUTPUT) -> None:
+def labels(*, state: str, out: Output = DEFAULT_OUTPUT) -> None:
     """Write the id and the cluster of every live row, oldest first; by default as CSV on standard output.
 
     Parameters
@@ -43,6 +41,6 @@ def _ids_and_labels(state: "State") -> tuple["np.ndarray", "np.ndarray"]:
     is_in_order = isinstance(model, GrowingMethod) and not (state.recipe and state.recipe.id)
     is_one_fit = state.is_whole_table or not hasattr(model, "partial_fit")
     if (is_in_order or is_one_fit) and not hasattr(model, "ids_") and hasattr(model, "labels_"):
-        gaps = np.asarray(state.gaps, np.int64)
-        return np.delete(np.arange(len(model.labels_) + len(gaps)), gaps), model.labels_
+        count = len(model.labels_)
+        return np.setdiff1d(np.arange(count + len(state.gaps)), state.gaps, assume_unique=True)[:count], model.labels_
     return with_row_ids(model, "labels").ids_, model.labels_

@@ -51,6 +51,11 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
     return settings
 
 
+def gives_radius(parameters: dict[str, Any]) -> bool:
+    """Whether the user chose a distance, which is then in the data's own units."""
+    return any(parameters.get(name) not in (None, "auto") for name in ("eps", "eps_levels", "t1", "t2"))
+
+
 def parameters_of(name: str) -> list[str]:
     return list(inspect.signature(getattr(ebbscan, METHODS[method_name(name)])).parameters)
 

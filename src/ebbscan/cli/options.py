@@ -1,17 +1,37 @@
 """Options that several commands share."""
 
-import os
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+import json
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, Token
+
+from ebbscan.cli.files import check_distinct_files, check_report
+from ebbscan.engine.metrics import METRICS, check_density
 
 if TYPE_CHECKING:
     from ebbscan.table import Table
     from ebbscan.table.points import Points
 
+_UNSCALED_METRICS = ("geo", "haversine", "cosine")  # they measure from the origin, which scaling would move
+_LARGEST_COUNT = 10**15
+
+
+def _as_count(_: object, tokens: Sequence[Token]) -> int:
+    """Cyclopts would round 2.6 to 3."""
+    with suppress(ValueError):
+        if (number := float(tokens[0].value)).is_integer() and abs(number) <= _LARGEST_COUNT:
+            return int(number)
+    raise ValueError("give a whole number of at most 15 digits.")
+
+
 InputFile = Annotated[str, Parameter(allow_leading_hyphen=True)]
+OutputFile = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+Count = Annotated[int | None, Parameter(converter=_as_count)]
+Radius = float | Literal["auto"] | None
 Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 Repeated = Annotated[
     tuple[str, ...], Parameter(negative="", consume_multiple=False, json_list=False, show_default=False)
@@ -45,8 +65,6 @@ class Space:
     scale: Literal["robust", "range", "none"] | None = None
 
     def choose_metric(self) -> str:
-        from ebbscan.engine.metrics import METRICS
-
         metric = self.metric.lower() if self.metric else "geo" if self.geo is not None else "euclidean"
         if metric not in METRICS:
             raise ValueError(f"--metric must be one of {', '.join(METRICS)}, not {self.metric!r}.")
@@ -56,6 +74,16 @@ class Space:
         if self.scale not in (None, "none") and metric in ("geo", "haversine"):
             raise ValueError("--scale would distort latitude and longitude, which need no scaling; drop it.")
         return metric
+
+    def taking_metric(self, settings: dict[str, Any]) -> "Space":
+        """Move `--set metric=cosine` out of `settings`, since the metric also decides how columns are scaled."""
+        if settings.get("metric") not in METRICS or self.metric not in (None, settings["metric"]):
+            return self
+        return replace(self, metric=settings.pop("metric"))
+
+    def choose_scale(self, *, has_radius: bool) -> str:
+        """A radius is in the data's own units, so with one nothing is scaled unless `--scale` asks for it."""
+        return self.scale or ("none" if has_radius or self.choose_metric() in _UNSCALED_METRICS else "robust")
 
     def locate(self, table: "Table") -> "Points":
         from ebbscan.table.coordinates import check_coordinates
@@ -95,11 +123,13 @@ class Output:
             raise ValueError("--json and -o - both need standard output; write the rows to a file instead.")
         if self.output is not None:
             check_destination(self.output, source)
-        if report is not None:
-            _check_report(report)
-            from ebbscan.cli.streaming.state import check_distinct_files
+        check_report(report)
+        check_distinct_files({"FILE": source, "-o": self.output, "--report": report, "--state": state})
 
-            check_distinct_files({"FILE": source, "-o": self.output, "--report": report, "--state": state})
+    def tell(self, summary: Any, as_text: Callable[[Any], str], *, data: Sequence[str | None] = ()) -> None:
+        """Print a summary: on standard error if the rows, or other `data`, go to standard output."""
+        stream = sys.stderr if "-" in (self.output, *data) else sys.stdout
+        print(json.dumps(summary) if self.json else as_text(summary), file=stream)
 
 
 @Parameter(name="*", group=Group("Reading", sort_key=3))
@@ -123,7 +153,7 @@ class Reading:
 
     separator: str | None = None
     decimal: str | None = None
-    header_row: int | None = None
+    header_row: Count = None
     encoding: str = "utf-8-sig"
     sheet: str | None = None
 
@@ -133,12 +163,11 @@ class Reading:
         return read_table(file, **asdict(self))
 
 
-def _check_report(report: str) -> None:
-    target = Path(report)
-    if target.suffix.lower() not in (".html", ".htm") or target.is_dir():
-        raise ValueError(f"--report writes a web page, so give it a file name that ends in .html, not {report!r}.")
-    if not os.access(target.resolve().parent, os.W_OK):
-        raise ValueError(f"The folder of {report!r} is missing or read-only; choose another for the report.")
+DEFAULT_SPACE, DEFAULT_OUTPUT, DEFAULT_READING = Space(), Output(), Reading()
+
+
+def check_given_density(eps: float | str | None, min_samples: int | None) -> None:
+    check_density(1.0 if eps in (None, "auto") else eps, 1 if min_samples is None else min_samples)
 
 
 def split_names(values: tuple[str, ...], columns: list[str]) -> list[str]:

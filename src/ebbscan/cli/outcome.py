@@ -1,11 +1,11 @@
 """What `cluster` makes of a fit: its summary, advice, added columns and page."""
 
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
 from ebbscan.cli.features import Features
+from ebbscan.cli.files import name_of
 from ebbscan.cli.fitting import Fitted, Job
 from ebbscan.report.terminal import Summary
 from ebbscan.table.encoder import read_values
@@ -24,6 +24,7 @@ def summarize_fit(features: Features, job: Job, fitted: Fitted, output: str | No
         "clusters": len(profiles),
         "noise": int((labels < 0).sum()),
         "method": job.method,
+        "metric": job.settings.get("metric", features.metric),
         "eps": fitted.eps,
         "min_samples": fitted.min_samples,
         "suggested_eps": suggested_eps,
@@ -105,7 +106,7 @@ def write_report(path: str, file: str, features: Features, fitted: Fitted, summa
         features.table,
         features.points.values,
         fitted.labels,
-        title=f"Clusters in {'standard input' if file == '-' else Path(file).name}",
+        title=f"Clusters in {name_of(file)}",
         encoder=features.encoder,
         rows=np.flatnonzero(features.points.complete),
         outliers=top,

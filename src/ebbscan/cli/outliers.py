@@ -1,13 +1,9 @@
 """`ebbscan outliers`: the strangest rows, and why."""
 
-import json
-import sys
 from typing import Any
 
-from ebbscan.cli.options import InputFile, Output, Reading, Space
+from ebbscan.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, DEFAULT_SPACE, InputFile, Output, Reading, Space
 from ebbscan.cli.progress import showing_progress
-
-_SPACE, _OUTPUT, _READING = Space(), Output(), Reading()
 
 
 def outliers(
@@ -16,9 +12,9 @@ def outliers(
     *,
     top: int = 10,
     date_format: str | None = None,
-    space: Space = _SPACE,
-    out: Output = _OUTPUT,
-    reading: Reading = _READING,
+    space: Space = DEFAULT_SPACE,
+    out: Output = DEFAULT_OUTPUT,
+    reading: Reading = DEFAULT_READING,
 ) -> None:
     """Rank a table's rows by how strange they are. The output has every row, with outlier_score and reason.
 
@@ -38,12 +34,14 @@ def outliers(
     out.check(file)
 
     from ebbscan.cli.features import find_features
-    from ebbscan.cli.ranking import Ranking
+    from ebbscan.cli.ranking import Ranking, score_names
     from ebbscan.table.writing import check_new_columns, write_table
 
     with showing_progress():
         table = reading.read(file)
-        names = _new_names(out.label_column, table.columns)
+        names = score_names(
+            table.columns, None if out.label_column == DEFAULT_OUTPUT.label_column else out.label_column
+        )
         if out.output is not None:
             check_new_columns(table, names)
         features = find_features(table, space, has_radius=False, date_format=date_format)
@@ -53,20 +51,11 @@ def outliers(
         summary["notes"].append(f"The added columns are {names[0]} and {names[1]}.")
     if out.output is not None:
         write_table(table, out.output, dict(zip(names, ranking.columns(), strict=True)))
-    print(json.dumps(summary) if out.json else _format(summary), file=sys.stderr if out.output == "-" else None)
-
-
-def _new_names(label_column: str, columns: list[str]) -> list[str]:
-    """What to call the score and the reason. Many tables have a reason of their own, such as for a refund."""
-    from ebbscan.table.names import fold
-
-    if label_column != _OUTPUT.label_column:
-        return [label_column, f"{label_column}_reason"]
-    return ["outlier_score", "outlier_reason" if "reason" in map(fold, columns) else "reason"]
+    out.tell(summary, _format)
 
 
 def _format(summary: dict[str, Any]) -> str:
-    from ebbscan.report.terminal import encoding_lines, printable
+    from ebbscan.report.terminal import as_text, encoding_lines, output_lines
     from ebbscan.table.names import count_of
 
     lines = [f"{count_of(summary['rows'], 'row')}, ranked on {count_of(len(summary['used']), 'column')}", ""]
@@ -76,6 +65,5 @@ def _format(summary: dict[str, Any]) -> str:
     for entry in summary["outliers"]:
         copies = f" (and {count_of(entry['copies'] - 1, 'equal row')})" if entry["copies"] > 1 else ""
         lines.append(f"{entry['index'] + 1:>{width},}  {entry['outlier_score']:5.2f}  {entry['reason']}{copies}")
-    closing = {None: ["To save every row's score and reason, add -o FILE."], "-": []}
-    lines += ["", *summary["notes"], *closing.get(summary["output"], [f"Wrote {summary['output']}"])]
-    return "\n".join(map(printable, lines))
+    closing = output_lines(summary["output"], "To save every row's score and reason, add -o FILE.")
+    return as_text(lines, summary["notes"] + closing)

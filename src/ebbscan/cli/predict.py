@@ -1,12 +1,16 @@
 """`ebbscan predict`: label rows without adding them."""
 
-from ebbscan.cli.options import InputFile, Output, Reading, Space
-
-_SPACE, _OUTPUT, _READING = Space(), Output(), Reading()
+from ebbscan.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, DEFAULT_SPACE, InputFile, Output, Reading, Space
 
 
 def predict(
-    file: InputFile, /, *, state: str, space: Space = _SPACE, out: Output = _OUTPUT, reading: Reading = _READING
+    file: InputFile,
+    /,
+    *,
+    state: str,
+    space: Space = DEFAULT_SPACE,
+    out: Output = DEFAULT_OUTPUT,
+    reading: Reading = DEFAULT_READING,
 ) -> None:
     """Label rows by a state's clusters without adding them; by default as CSV on standard output.
 
@@ -17,14 +21,14 @@ def predict(
     state
         The file that stream, cluster --state or save() wrote. It is not changed.
     """
+    out.check(file, state=state)
+
     import numpy as np
 
     from ebbscan.cli.streaming.answers import answer
     from ebbscan.cli.streaming.settings import Settings
-    from ebbscan.cli.streaming.state import State, check_distinct_files
+    from ebbscan.cli.streaming.state import State
 
-    out.check(file)
-    check_distinct_files({"FILE": file, "--state": state, "-o": out.output})
     saved, settings = State.open(state), Settings(None, {}, space, None, None)
     if not hasattr(saved.model, "fit_predict") or not hasattr(saved.model, "n_features_in_"):
         raise ValueError(f"The state {state!r} has learnt no clusters; name one that stream or cluster --state wrote.")

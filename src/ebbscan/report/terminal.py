@@ -1,6 +1,7 @@
 """The summary of a clustering, as plain text."""
 
-from typing import NotRequired, TypedDict
+from collections.abc import Mapping
+from typing import Any, NotRequired, TypedDict
 
 from ebbscan.report.phrases import describe_centre, describe_row, describe_scores, describe_settings, group_notes
 from ebbscan.table.names import count_of
@@ -32,11 +33,10 @@ class Summary(TypedDict):
     profiles: list[Profile]
 
 
-def format_summary(summary: Summary) -> str:
-    rows, noise, gaps = summary["rows"], summary["noise"], summary["rows_with_gaps"]
+def format_summary(summary: Summary, destination: str = "FILE") -> str:
+    """`destination` is the kind of thing that -o names."""
     lines = [
-        f"{count_of(rows, 'row')}: {count_of(summary['clusters'], 'cluster')}, "
-        f"{count_of(noise, 'noise row')} ({noise / rows:.1%})" + (f", {gaps:,} of them for a gap" if gaps else ""),
+        describe_counts(summary),
         f"Settings:      {describe_settings(summary)}",
     ]
     if scores := summary.get("scores"):
@@ -48,12 +48,29 @@ def format_summary(summary: Summary) -> str:
         lines += [f"Carried along: {join_names(summary['carried'])}"] if summary["carried"] else []
     if summary["profiles"]:
         lines += ["", *profile_lines(summary)]
-    closing = list(summary["notes"])
-    if summary["output"] is None:
-        closing.append("To save the rows with their clusters, add -o FILE.")
-    elif summary["output"] != "-":
-        closing.append(f"Wrote {summary['output']}")
-    return "\n".join(map(printable, lines + ([""] if closing else []) + closing))
+    closing = output_lines(summary["output"], f"To save the rows with their clusters, add -o {destination}.")
+    return as_text(lines, summary["notes"] + closing)
+
+
+def describe_counts(summary: Mapping[str, Any]) -> str:
+    rows, noise, gaps = summary["rows"], summary["noise"], summary["rows_with_gaps"]
+    text = f"{count_of(rows, 'row')}: {count_of(summary['clusters'], 'cluster')}, {count_of(noise, 'noise row')}"
+    return text + (f" ({noise / rows:.1%})" if rows else "") + (f", {gaps:,} of them for a gap" if gaps else "")
+
+
+def output_lines(output: str | None, hint: str) -> list[str]:
+    return [hint] if output is None else [] if output == "-" else [f"Wrote {output}"]
+
+
+def as_text(lines: list[str], notes: list[str]) -> str:
+    """A summary and its closing notes. Line breaks and escape codes in the table's text cannot act on the terminal."""
+    lines = [*lines, "", *notes] if notes else lines
+    return "\n".join("".join(letter if letter.isprintable() else " " for letter in line) for line in lines)
+
+
+def grid_lines(grid: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in grid]
 
 
 def encoding_lines(encoding: dict[str, str]) -> list[str]:
@@ -61,14 +78,9 @@ def encoding_lines(encoding: dict[str, str]) -> list[str]:
     notes = group_notes(encoding)
     names = {note: join_names(columns) for note, columns in list(notes.items())[:_NOTES_SHOWN]}
     width = max((len(text) for text in names.values() if len(text) <= 28), default=0)
-    lines = [printable(f"  {text + ':':<{width + 1}} {note}") for note, text in names.items()]
+    lines = [f"  {text + ':':<{width + 1}} {note}" for note, text in names.items()]
     rest = sum(len(columns) for note, columns in notes.items() if note not in names)
     return ["Columns", *lines, *([f"  --json also lists {count_of(rest, 'more column')}."] if rest else [])]
-
-
-def printable(line: str) -> str:
-    """Keep line breaks and escape codes in the table's text from acting on the terminal."""
-    return "".join(character if character.isprintable() else " " for character in line)
 
 
 def join_names(names: list[str]) -> str:
@@ -98,8 +110,7 @@ def _grid(profiles: list[Profile], rows: int) -> list[str]:
             cells = [describe_centre(profile, name) for name in names]
         cells += [f"{profile['representative']['index'] + 1:,}"] if "representative" in profile else []
         grid.append([str(profile["cluster"]), f"{profile['size']:,}", f"{profile['size'] / rows:.1%}", *cells])
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    return ["  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in grid]
+    return grid_lines(grid)
 
 
 def _paragraphs(profiles: list[Profile], rows: int) -> list[str]:

@@ -1,13 +1,12 @@
 """The output of the commands that only read a state."""
 
-import json
-import sys
+from dataclasses import replace
 
 import numpy as np
 
 from ebbscan.cli.options import Output
+from ebbscan.report.terminal import describe_counts
 from ebbscan.table import Table
-from ebbscan.table.names import count_of
 from ebbscan.table.writing import write_table
 
 
@@ -19,15 +18,13 @@ def sizes_of(labels: np.ndarray) -> list[dict[str, int]]:
 
 def answer(table: Table, labels: np.ndarray, out: Output, *, used: list[str], gaps: int = 0) -> None:
     """Write the rows, to standard output unless a file or --json is asked for, and sum them up."""
-    output = out.output or (None if out.json else "-")
-    if output == "-" and not len(table):
+    out = replace(out, output=out.output or (None if out.json else "-"))
+    if out.output == "-" and not len(table):
         print(",".join([*table.columns, out.label_column]))
-    elif output is not None:
-        write_table(table, output, {out.label_column: labels})
+    elif out.output is not None:
+        write_table(table, out.output, {out.label_column: labels})
     profiles, noise = sizes_of(labels), int(np.count_nonzero(labels < 0))
-    if out.json:
-        counts = {"rows": len(labels), "clusters": len(profiles), "noise": noise, "rows_with_gaps": gaps}
-        print(json.dumps(counts | {"columns": table.columns, "used": used, "output": output, "profiles": profiles}))
-    else:
-        text = f"{count_of(len(labels), 'row')}: {count_of(len(profiles), 'cluster')}, {count_of(noise, 'noise row')}"
-        print(text + (f", {gaps:,} of them for a gap" if gaps else ""), file=sys.stderr if output == "-" else None)
+    counts = {"rows": len(labels), "clusters": len(profiles), "noise": noise, "rows_with_gaps": gaps}
+    out.tell(
+        counts | {"columns": table.columns, "used": used, "output": out.output, "profiles": profiles}, describe_counts
+    )

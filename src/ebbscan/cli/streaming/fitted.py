@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 
 import ebbscan
+from ebbscan.cli.features import Features
 from ebbscan.cli.options import Reading
 from ebbscan.cli.streaming.recipe import Recipe
 from ebbscan.cli.streaming.source import Source
-from ebbscan.cli.streaming.state import State, check_distinct_files, sole_writer
+from ebbscan.cli.streaming.state import State, sole_writer
 from ebbscan.engine.metrics import METRICS
-from ebbscan.table import Table
-from ebbscan.table.points import Points
 
 
-def check_new_state(path: str, file: str, output: str | None = None) -> None:
+def check_new_state(path: str) -> None:
     """Refuse, before any work is done, to overwrite anything but an earlier result of `cluster`."""
-    check_distinct_files({"FILE": file, "--state": path, "-o": output})
     with sole_writer(path):
         if Path(path).exists() and not State.open(path).is_whole_table:
             raise ValueError(
@@ -25,25 +23,17 @@ def check_new_state(path: str, file: str, output: str | None = None) -> None:
             )
 
 
-def save_fitted(
-    path: str,
-    model: Any,
-    table: Table,
-    points: Points,
-    *,
-    file: str,
-    reading: Reading,
-    encoder: Any = None,
-) -> None:
-    """Save a model that was fitted on `points`, with how they were read. Rows get their positions as ids.
+def save_fitted(path: str, model: Any, features: Features, file: str, reading: Reading) -> None:
+    """Save a model that was fitted on `features`, with how they were read. Rows get their positions as ids.
 
     DBSCAN, fitted or not, is saved as the IncrementalDBSCAN of the same rows, so that they can come and go.
     """
+    table, points = features.table, features.points
     metric, ids = getattr(model, "metric", "euclidean"), np.flatnonzero(points.complete)
     if isinstance(model, ebbscan.DBSCAN | ebbscan.IncrementalDBSCAN) and metric in METRICS:
         eps, window = getattr(model, "eps_", model.eps), getattr(model, "window", None)
         model = ebbscan.IncrementalDBSCAN(eps, model.min_samples, metric, window).fit(points.values, ids=ids)
-    recipe = Recipe(points.used, metric, encoder=encoder)
+    recipe = Recipe(points.used, metric, encoder=features.encoder)
     recipe.adopt_marks(table)
     state = State(
         Path(path), model, recipe, rows=len(table), is_whole_table=True, gaps=np.flatnonzero(~points.complete)

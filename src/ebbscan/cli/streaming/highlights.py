@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from ebbscan.cli.streaming.recipe import Recipe, Rows
-from ebbscan.cli.streaming.scoring import Comparison, Sample
+from ebbscan.cli.streaming.scoring import Sample
 from ebbscan.report.phrases import describe_value
-from ebbscan.stream.clock import show_time
 from ebbscan.table.encoder import read_values
 from ebbscan.table.names import count_of
 from ebbscan.table.summary import summarize
@@ -75,31 +74,27 @@ class Highlights:
         arrivals = largest.to_dicts()
         for arrival in arrivals:
             profile: Any = found.get(arrival["cluster"], {})
-            arrival |= {name: self._shown(arrival[name]) for name in ("first_time", "last_time")}
+            arrival |= {name: self.recipe.show_time(arrival[name]) for name in ("first_time", "last_time")}
             arrival |= {"centre": profile.get("centre", {}), "distinctive": profile.get("distinctive", [])}
         return arrivals
 
     def _unusual(self, sample: Sample) -> list[dict[str, Any]]:
         if self.noise.sample is None:
             return []
-        comparison = Comparison(self.recipe, sample)
-        verdicts, usual = comparison.judge(self.noise.sample), np.quantile(comparison.scores(sample), _USUAL_SHARE)
+        comparison = sample.as_comparison(self.recipe)
+        usual = np.quantile(comparison.judge(sample.points, comparison.table).shares.sum(axis=1), _USUAL_SHARE)
+        verdicts = self.noise.sample.judged_by(comparison, self.recipe)
         verdicts = verdicts.hstack(pl.DataFrame({name: self.noise.facts[name].copy() for name in ("row", "time")}))
         verdicts = verdicts.filter(pl.col("outlier_score") > usual)
         verdicts = verdicts.sort("outlier_score", descending=True, maintain_order=True)
         strangest = verdicts.unique("reason", keep="first", maintain_order=True).head(_UNUSUAL_TOLD).to_dicts()
-        return [finding | {"time": self._shown(finding["time"])} for finding in strangest]
-
-    def _shown(self, time: float) -> str | float | None:
-        if self.recipe.time is None:
-            return None
-        return show_time(time, dated=True) if self.recipe.has_dates else time
+        return [finding | {"time": self.recipe.show_time(finding["time"])} for finding in strangest]
 
 
 def _as_clustered(sample: Sample, recipe: Recipe) -> pl.DataFrame:
     """The values as the model saw them, so a stream's dates by weekday and time. A column's copies are left out."""
     columns: dict[str, pl.Series] = {}
-    for cells in read_values(sample.table(recipe), recipe.encoder or recipe.used):
+    for cells in read_values(sample.table(recipe), recipe.columns):
         if cells.dtype == pl.Datetime and not recipe.encoder.timeline:
             columns |= {cells.name + _WEEKDAY: cells.dt.strftime("%A"), cells.name + _TIME: cells.dt.time()}
         elif cells.dtype != pl.String or not any(map(cells.equals, columns.values())):

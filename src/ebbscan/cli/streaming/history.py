@@ -7,6 +7,7 @@ import numpy as np
 
 from ebbscan.cli.streaming.learners import Learner, RoundLearner
 from ebbscan.cli.streaming.state import State
+from ebbscan.report.phrases import describe_settings
 from ebbscan.stream.lineage import Event
 
 _MOST_STEPS, _MOST_EVENTS, _STEPS_PER_TURNOVER = 1000, 100_000, 20
@@ -31,9 +32,10 @@ class History:
             self._stride = 2 * (rows - self._first_row) // _MOST_STEPS
         self._next_row = rows + max(self._stride, labels // _STEPS_PER_TURNOVER)  # a count is a pass over the window
 
-    def write(self, path: str, title: str, settings: str, notes: list[str]) -> None:
+    def write(self, path: str, title: str, summary: dict[str, Any]) -> None:
         from ebbscan.report.stream_page import write_stream_report
 
+        settings, notes = describe_settings(summary), summary["notes"]
         self._count(self._at(self.state.rows))
         if isinstance(self.learner, RoundLearner):
             notes = [*notes, "This method keeps no rows, so sizes count the rows of one batch."]

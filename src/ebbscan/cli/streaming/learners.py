@@ -34,7 +34,7 @@ class Learner:
         if not hasattr(model, "partial_fit"):
             raise ValueError(
                 f"{type(model).__name__} clusters a whole table at once and cannot take more rows; "
-                "use a new state, or make this one with cluster --eps auto."
+                "stream into a new state with another --method, or make the state with cluster --eps auto."
             )
         self.model = model
 
@@ -59,6 +59,15 @@ class Learner:
     @property
     def chooses_parameters(self) -> bool:
         return any(isinstance(value, str) and value == "auto" for value in self.model.get_params().values())
+
+    @property
+    def needs_warm_up(self) -> bool:
+        return self.is_new and self.chooses_parameters
+
+    @property
+    def horizon(self) -> float:
+        """How many of the latest rows the model is sure to remember."""
+        return math.inf if self.keeps_every_row else 0
 
     def default_batch(self, rows_so_far: int) -> int:
         """Labelling a batch is a pass over all rows, so batches grow with those to keep the total linear."""
@@ -112,6 +121,10 @@ class WindowLearner(Learner):
     @property
     def age(self) -> Any:
         return self.model.max_age
+
+    @property
+    def horizon(self) -> float:
+        return (self.window or math.inf) if self.age is None else 0
 
     def learn(
         self, values: np.ndarray, ids: np.ndarray, times: np.ndarray, newest: float, *, allow_gaps: bool

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from ebbscan.stream.clock import show_time
 from ebbscan.table import Table
 from ebbscan.table.blocks import with_rows
 from ebbscan.table.columns import Column, holds_lists, unpack
@@ -56,6 +57,17 @@ class Recipe:
     def has_dates(self) -> bool:
         """Whether times are microseconds since 1970."""
         return bool(self.is_dated or self.read_dates)
+
+    @property
+    def columns(self) -> Any:
+        """What reads the used columns in their own units."""
+        return self.encoder or self.used
+
+    def show_time(self, time: float | None) -> str | float | None:
+        """A row's time as a user would write it."""
+        if time is None or time == -np.inf:
+            return None
+        return show_time(time, dated=True) if self.has_dates else time
 
     def adopt_marks(self, table: Table) -> None:
         """Take the decimal marks that a new input settles; those it leaves open stay as they were."""

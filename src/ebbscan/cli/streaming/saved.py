@@ -1,10 +1,18 @@
 """The shape of what the command line keeps in a state. A file of any other shape is refused before it is used."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ebbscan.table.encoder import TableEncoder
+
+
+@dataclass(frozen=True)
+class _Array:
+    dtype: type
+    ndim: int = 1
+
 
 # A type or None stands for itself, a range for a count, a tuple for a choice, a list for any number of its one item,
 # and a dict for a record: `name?` may be absent, and the key `str` stands for any name.
@@ -13,6 +21,8 @@ _FILE = {"path": str, "relative": str}
 _READING = {"encoding": str, "header_row": (_COUNT, None)} | dict.fromkeys(
     ("separator", "decimal", "sheet"), (str, None)
 )
+_INPUT = _FILE | {"reading": _READING, "decimal_marks?": {str: str}}
+_OUTPUT = _FILE | {"size": _COUNT, "withdrawn?": _COUNT, "pending?": _Array(np.uint8)}
 _COMMAND = {
     "recipe": {
         "used": [str],
@@ -28,20 +38,14 @@ _COMMAND = {
     "rows": _COUNT,
     "newest": (float, int, None),
     "batch": (range(1, 2**62), None),
-    "inputs": [
-        _FILE
-        | {"reading": _READING, "decimal_marks?": {str: str}, "rows?": _COUNT, "open_at?": (_COUNT, None)}
-        | {"digest?": str, "before_last?": str}
-    ],
-    "outputs": [
-        _FILE | {"size": _COUNT, "withdrawn?": _COUNT, "pending?": np.ndarray, "columns?": [str], "header?": str}
-    ],
+    "inputs": [(_INPUT, _INPUT | {"rows": _COUNT, "open_at": (_COUNT, None), "digest": str, "before_last": str})],
+    "outputs": [(_OUTPUT, _OUTPUT | {"columns": [str], "header": str, "types?": _Array(np.uint8)})],
     "scoring": (
-        {"points": np.ndarray, "cells": {str: ([(str, None)], [([(float, None)], None)])}, "size": _COUNT},
+        {"points": _Array(np.float64, 2), "cells": {str: ([(str, None)], [([(float, None)], None)])}, "size": _COUNT},
         None,
     ),
     "is_whole_table": bool,
-    "gaps": (np.ndarray, tuple),
+    "gaps": (_Array(np.int64), tuple),
 }
 
 
@@ -52,6 +56,8 @@ def check_saved(saved: Any) -> None:
     has_dates = saved["recipe"]["is_dated"] or saved["recipe"]["read_dates"]
     if has_dates and saved["newest"] not in (None, -np.inf) and not abs(saved["newest"]) < _COUNT.stop:
         raise ValueError("its latest time is no date")
+    if not (np.diff(np.r_[-1, saved["gaps"], saved["rows"]]) > 0).all():
+        raise ValueError("its rows with gaps are not among its rows")
 
 
 def _fits(value: Any, shape: Any) -> bool:
@@ -60,6 +66,8 @@ def _fits(value: Any, shape: Any) -> bool:
             return value is None
         case range():
             return type(value) is int and value in shape
+        case _Array():
+            return isinstance(value, np.ndarray) and (value.dtype, value.ndim) == (shape.dtype, shape.ndim)
         case tuple():
             return any(_fits(value, choice) for choice in shape)
         case list():

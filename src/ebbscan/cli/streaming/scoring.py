@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ebbscan.cli.ranking import Comparison
 from ebbscan.cli.streaming.recipe import Recipe, Rows
-from ebbscan.engine.strangeness import choose_reference, judge
 from ebbscan.table import Table
-from ebbscan.table.reasons import describe_outliers
 
-SCORE_COLUMNS = ["outlier_score", "reason"]
-
-_PERIOD = 2000  # rows of the stream between renewals of the comparison; every second one is kept for the next
+_SCHEMA = {"outlier_score": pl.Float64, "reason": pl.String}
+_SHORTEST_PERIOD, _LONGEST_PERIOD = 2000, 32_000  # rows of the stream between renewals of the comparison
+_KEPT_ROWS = 1000  # of each period, for the next comparison
 _FEWEST_ROWS = 100  # a comparison smaller than this is not thinned
 _NEAREST_ROW = r", the nearest being row \d+"  # a place in the sample, which is no row of the file
 
@@ -46,23 +45,14 @@ class Sample:
             return Table(pl.DataFrame(self.cells).with_columns(pl.col(pl.Null).cast(pl.String)))
         return Table(pl.DataFrame(dict(zip(recipe.used, self.points.T, strict=True))))
 
+    def as_comparison(self, recipe: Recipe) -> Comparison:
+        return Comparison(self.points, self.table(recipe), recipe.columns)
 
-class Comparison:
-    """The rows that others are judged against."""
-
-    def __init__(self, recipe: Recipe, sample: Sample) -> None:
-        self.recipe, self.table = recipe, sample.table(recipe)
-        self.reference = choose_reference(sample.points, scaled=recipe.encoder.is_category_ if recipe.encoder else None)
-
-    def scores(self, sample: Sample) -> np.ndarray:
-        return judge(self.reference, sample.points).shares.sum(axis=1)
-
-    def judge(self, sample: Sample) -> pl.DataFrame:
-        verdict, rows = judge(self.reference, sample.points), np.arange(len(sample.points))
-        similar, columns = self.reference.rows[verdict.similar], self.recipe.encoder or self.recipe.used
-        reasons = describe_outliers(sample.table(self.recipe), columns, rows, verdict.shares, similar, self.table)
-        found = verdict.shares.sum(axis=1), pl.Series(reasons, dtype=pl.String).str.replace_all(_NEAREST_ROW, "")
-        return pl.DataFrame(dict(zip(SCORE_COLUMNS, found, strict=True)))
+    def judged_by(self, comparison: Comparison, recipe: Recipe) -> pl.DataFrame:
+        table = self.table(recipe)
+        verdict = comparison.judge(self.points, table)
+        reasons = comparison.reasons(table, np.arange(len(table)), verdict).str.replace_all(_NEAREST_ROW, "")
+        return pl.DataFrame([verdict.shares.sum(axis=1), reasons], _SCHEMA, orient="col")
 
 
 @dataclass
@@ -75,23 +65,37 @@ class Memory:
     def __post_init__(self) -> None:
         self._comparison: Comparison | None = None
 
-    def score(self, recipe: Recipe, rows: Rows, count: int, first_row: int) -> pl.DataFrame:
+    def score(self, recipe: Recipe, rows: Rows, count: int, first_row: int, horizon: float) -> pl.DataFrame:
         """Score the first `count` rows, which stand at `first_row` in the stream. A row with a gap gets none."""
-        parts = []
-        for start in range(-(first_row % _PERIOD), count, _PERIOD):
-            usable = rows.usable[max(0, start) : min(count, start + _PERIOD)]
-            at = max(0, start) + np.flatnonzero(usable)
+        parts, start = [], 0
+        while start < count:
+            period = period_at(first_row + start, horizon)
+            end = start + period - (first_row + start) % period
+            usable = rows.usable[start : min(count, end)]
+            at = start + np.flatnonzero(usable)
             places = pl.Series(np.cumsum(usable) - 1).scatter(np.flatnonzero(~usable), None)
             parts.append(self._judge(recipe, Sample.of(recipe, rows, at), places))
-            self.sample = self.sample.then(Sample.of(recipe, rows, at[(first_row + at) % 2 == 0]))
-            if start + _PERIOD <= count:
+            self.sample = self.sample.then(Sample.of(recipe, rows, at[(first_row + at) % (period // _KEPT_ROWS) == 0]))
+            if end <= count:
                 self.sample = self.sample.take(slice(None, None, 1 + (len(self.sample.points) > _FEWEST_ROWS)))
                 self.size, self._comparison = len(self.sample.points), None
+            start = end
         return pl.concat(parts)
 
     def _judge(self, recipe: Recipe, sample: Sample, places: pl.Series) -> pl.DataFrame:
         if not (self.size and len(sample.points)):
-            kinds = dict(zip(SCORE_COLUMNS, (pl.Float64, pl.String), strict=True))
-            return pl.DataFrame(schema=kinds).clear(len(places))
-        self._comparison = self._comparison or Comparison(recipe, self.sample.take(slice(self.size)))
-        return self._comparison.judge(sample).select(pl.all().gather(places))
+            return pl.DataFrame(schema=_SCHEMA).clear(len(places))
+        self._comparison = self._comparison or self.sample.take(slice(self.size)).as_comparison(recipe)
+        return sample.judged_by(self._comparison, recipe).select(pl.all().gather(places))
+
+
+def period_at(row: int, horizon: float) -> int:
+    """A renewal costs as much as scoring thousands of rows, so the more rows a model holds, the rarer they come.
+
+    >>> period_at(10**6, horizon=500), period_at(9000, horizon=100_000), period_at(10**6, horizon=100_000)
+    (2000, 4000, 32000)
+    """
+    period = _SHORTEST_PERIOD
+    while period < _LONGEST_PERIOD and 4 * period <= min(row, horizon):
+        period *= 2
+    return period

@@ -1,47 +1,23 @@
 """The options of `stream` that a state remembers: they start a new state, or must agree with an old one."""
 
-import re
 import shlex
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 import ebbscan
-from ebbscan.cli.methods import METHODS, build_method, method_name, parameters_of
+from ebbscan.cli.methods import METHODS, build_method, gives_radius, method_name, parameters_of
 from ebbscan.cli.options import Space, split_names
 from ebbscan.cli.streaming.recipe import Recipe, holds_numbers, holds_values
+from ebbscan.cli.streaming.state import State
 from ebbscan.table import Table
 from ebbscan.table.columns import holds_lists
 from ebbscan.table.names import find_column, fold, list_names
 
 WARM_UP_ROWS = 1000
-
-_SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600}
-_SECONDS |= {"hour": 3600, "d": 86_400, "day": 86_400, "w": 604_800, "week": 604_800}
-
-
-def parse_age(option: str, text: str) -> float | timedelta:
-    """A plain number, or a duration.
-
-    >>> parse_age("--max-age", "250"), str(parse_age("--max-age", "1h 30min"))
-    (250, '1:30:00')
-    """
-    try:
-        if not re.fullmatch(r"(?:[\d.]+ ?[a-zA-Z]+ ?)+", text) or "M" in text:  # M could be months
-            age: Any = int(text) if text.isdecimal() else float(text)
-        else:
-            parts = re.findall(r"([\d.]+) ?([a-z]+)", text.lower())
-            age = timedelta(
-                seconds=sum(float(n) * (_SECONDS.get(u) or _SECONDS[u.removesuffix("s")]) for n, u in parts)
-            )
-        if age > 0 * age:
-            return age
-    except (ValueError, KeyError, OverflowError):
-        pass
-    raise ValueError(f"{option} takes a positive number, or a duration such as 30s, 15min, 2h or 7d, not {text!r}.")
 
 
 @dataclass(frozen=True)
@@ -53,6 +29,16 @@ class Settings:
     space: Space
     time: str | None
     id: str | None
+
+    def open_state(self, path: str) -> State:
+        """The state at `path`, which must agree with these options, or else a new one."""
+        if not Path(path).exists():
+            return State(Path(path), self.new_model())
+        state = State.open(path)
+        self.check_model(state.model)
+        if state.recipe is not None:
+            self.check_recipe(state.recipe)
+        return state
 
     def new_model(self) -> Any:
         name = method_name(self.method or "incremental")
@@ -134,7 +120,7 @@ class Settings:
         """Unless told, encode only a table that is not plain numbers, and only if no radius gives it a unit."""
         if hasattr(model, "n_features_in_") or space.scale == "none":
             return None
-        if space.scale or "eps" in self.parameters or space.choose_metric() in ("geo", "haversine", "cosine"):
+        if space.scale or space.choose_scale(has_radius=gives_radius(self.parameters)) == "none":
             return space.scale
         columns, ignore = (
             {find_column(name, sample.columns) for name in split_names(names, sample.columns)}

@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import polars as pl
 
 from ebbscan.cli.options import Reading
 from ebbscan.cli.streaming.state import Record, State
-from ebbscan.table.blocks import Block, read_blocks, with_rows
+from ebbscan.table.blocks import Block, read_blocks
 from ebbscan.table.chunks import is_pipe
 from ebbscan.table.line_parser import JSON_LINE
 from ebbscan.table.names import count_of
@@ -39,7 +39,7 @@ class Source:
             if seen < known and len(frame):
                 old = self._pass_over(frame.head(known - seen), seen + len(frame) >= known)
                 seen += min(len(frame), known - seen)
-                block = block._replace(table=with_rows(block.table, frame.slice(old)))
+                block = block._replace(table=replace(block.table, frame=frame.slice(old)))
             if block.is_lull and seen < known - self._is_open:
                 raise self._rewritten()
             yield block

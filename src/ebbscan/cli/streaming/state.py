@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from ebbscan.checkpoint import load_with_extras, save_with_extras
 from ebbscan.checkpoint.archive import damaged, remove_drafts
+from ebbscan.cli.files import check_writable
 from ebbscan.cli.streaming.recipe import Recipe
 from ebbscan.cli.streaming.saved import check_saved
 from ebbscan.cli.streaming.scoring import Memory, Sample
@@ -47,6 +46,11 @@ class State:
         except (TypeError, LookupError, ValueError) as error:
             raise damaged(Path(path), error) from error
 
+    @property
+    def clock(self) -> str | float | None:
+        """The latest time seen, as a user would write it."""
+        return self.recipe.show_time(self.newest) if self.recipe else None
+
     def save(self) -> None:
         saved = {name: value for name, value in vars(self).items() if name not in ("path", "model")}
         saved["scoring"] = self.scoring and vars(self.scoring.sample) | {"size": self.scoring.size}
@@ -73,11 +77,10 @@ class State:
 @contextmanager
 def sole_writer(path: str) -> Iterator[None]:
     """Hold the state's lock, which the system frees however the process ends."""
+    from filelock import FileLock, Timeout
+
+    check_writable("--state", path)
     target = Path(path).resolve()
-    if target.is_dir():
-        raise ValueError(f"{path!r} is a folder; give the state a file name.")
-    if not target.parent.is_dir():
-        raise ValueError(f"The folder of {path!r} is missing; make it, or choose another for the state.")
     lock = FileLock(f"{target}.lock")
     try:
         lock.acquire(timeout=0)
@@ -88,15 +91,3 @@ def sole_writer(path: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def check_distinct_files(files: dict[str, str | None]) -> None:
-    """Refuse one file in two roles. Standard input and output are two files."""
-    seen: dict[object, str] = {}
-    for role, path in files.items():
-        if path is None or (path == "-" and role == "FILE"):
-            continue
-        exists = path != "-" and Path(path).exists()
-        identity = Path(path).stat()[1:3] if exists else Path(path).resolve()
-        if seen.setdefault(identity, role) != role:
-            raise ValueError(f"{seen[identity]} and {role} are both {path!r}; give each a file of its own.")

@@ -8,9 +8,9 @@ import polars as pl
 from ebbscan.cli.streaming.answers import sizes_of
 from ebbscan.cli.streaming.highlights import highlight_lines
 from ebbscan.cli.streaming.learners import RoundLearner
-from ebbscan.cli.streaming.runner import Run, clock_of
+from ebbscan.cli.streaming.runner import Run
 from ebbscan.report.phrases import describe_settings
-from ebbscan.report.terminal import encoding_lines, join_names, printable, profile_lines
+from ebbscan.report.terminal import as_text, encoding_lines, join_names, profile_lines
 from ebbscan.table.names import count_of
 from ebbscan.table.summary import summarize
 
@@ -22,20 +22,6 @@ def summarize_run(run: Run) -> dict[str, Any]:
     used = state.recipe.used if state.recipe else []
     labels = run.learner.labels() if has_rows else np.empty(0, np.int64)
     profiles = _profiles(run, labels)
-    notes = list(run.notes)
-    if counts["late"]:
-        fate = "too late for the time window and got -1" if has_rows else "over a lifetime late and counted as new"
-        notes.append(f"{count_of(counts['late'], 'row')} came {fate}; sort the input by time.")
-    if counts["moved"]:
-        notes.append(f"{count_of(counts['moved'], 'row')} took the place of a live row with the same id.")
-    if counts["outliers"]:
-        where = f"{run.outliers_out.target} has their ids" if run.outliers_out else "--final-outliers lists them"
-        notes.append(f"{count_of(counts['outliers'], 'row')} left the pool without joining a cluster; {where}.")
-    if len(labels) and len(profiles) < 2 and hasattr(state.model, "eps") and not run.learner.chooses_parameters:
-        finding, remedy = (
-            ("there is only one cluster", "smaller") if profiles else ("every live row is noise", "larger")
-        )
-        notes.append(f"At this eps {finding}; if that is a surprise, try a {remedy} --eps with a new state.")
     return {
         "rows": counts["rows"],
         "rows_with_gaps": counts["gaps"],
@@ -48,20 +34,42 @@ def summarize_run(run: Run) -> dict[str, Any]:
         "noise": int(np.count_nonzero(labels < 0)) if has_rows else counts["noise"],
         "final_outliers": counts["outliers"],
         "events": {kind: counts[kind] for kind in _EVENT_KINDS},
-        "time": clock_of(state),
+        "time": state.clock,
         "method": type(state.model).__name__,
         "eps": None if run.learner.is_new else getattr(state.model, "eps_", None),
         "min_samples": getattr(state.model, "min_samples", None),
         "metric": getattr(state.model, "metric", "euclidean"),
-        "columns": run.columns,
+        "columns": run.intake.columns,
         "used": used,
         **({"encoding": state.recipe.encoder.notes_} if state.recipe and state.recipe.encoder else {}),
-        "notes": notes,
-        "output": run.rows_out.target if run.rows_out else None,
+        "notes": _notes(run, has_rows=has_rows, clusters=len(profiles) if len(labels) else None),
+        "output": run.outputs.rows.target if run.outputs.rows else None,
         "state": str(state.path),
         "profiles": profiles,
-        **(run.highlights.describe() if run.highlights else {"arrivals": [], "unusual": []}),
+        **(run.outputs.highlights.describe() if run.outputs.highlights else {"arrivals": [], "unusual": []}),
     }
+
+
+def _notes(run: Run, *, has_rows: bool, clusters: int | None) -> list[str]:
+    notes, counts = list(run.notes), run.counts
+    if counts["late"]:
+        fate = "too late for the time window and got -1" if has_rows else "over a lifetime late and counted as new"
+        notes.append(f"{count_of(counts['late'], 'row')} came {fate}; sort the input by time.")
+    if counts["moved"]:
+        notes.append(f"{count_of(counts['moved'], 'row')} took the place of a live row with the same id.")
+    if counts["outliers"]:
+        where = (
+            f"{run.outputs.final_outliers.target} has their ids"
+            if run.outputs.final_outliers
+            else "--final-outliers lists them"
+        )
+        notes.append(f"{count_of(counts['outliers'], 'row')} left the pool without joining a cluster; {where}.")
+    if clusters in (0, 1) and hasattr(run.state.model, "eps") and not run.learner.chooses_parameters:
+        finding, remedy = (
+            ("there is only one cluster", "smaller") if clusters else ("every live row is noise", "larger")
+        )
+        notes.append(f"At this eps {finding}; if that is a surprise, try a {remedy} --eps with a new state.")
+    return notes
 
 
 def _profiles(run: Run, labels: np.ndarray) -> list[Any]:
@@ -96,4 +104,4 @@ def format_run(summary: dict[str, Any]) -> str:
         shown: Any = summary | {"rows": total, "used": summary["used"] if has_centres else []}
         lines += ["", *profile_lines(shown)]
     lines += highlight_lines(summary["arrivals"], summary["unusual"])
-    return "\n".join(map(printable, lines + ([""] if summary["notes"] else []) + summary["notes"]))
+    return as_text(lines, summary["notes"])
