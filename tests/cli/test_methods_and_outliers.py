@@ -172,6 +172,7 @@ def test_report_is_written(run, line):
         ("cluster --method vmdbscan --set cooling=hot", "cooling"),
         ("cluster --denoised -o out.csv", "amf-idbscan"),
         ("cluster --truth kind --columns x,kind", "stay out of the features"),
+        ("cluster --method amf-idbscan --denoised -o out.csv --label-column filtered", "another --label-column"),
         ("cluster --truth sort", "'sort'"),
         ("cluster --report in.csv", ".html"),
         ("cluster --report nowhere/page.html", "missing or read-only"),

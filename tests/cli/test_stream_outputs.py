@@ -118,3 +118,22 @@ def test_a_metric_given_by_set_is_the_metric(run, command):
     Path("in.csv").write_text("x,y\n1,0\n100,0\n0,1\n0,300\n")
     summary = json.loads(run(f"{command} in.csv --eps 0.1 --min-samples 2 --set metric=cosine --json"))
     assert (summary["metric"], summary["clusters"]) == ("cosine", 2)
+
+
+@pytest.mark.parametrize("name", ["far.csv", "far.parquet", "far.xlsx"])
+def test_no_final_outliers_make_an_empty_table(run, name):
+    run(f"stream in.csv --method oded {OPTIONS} --final-outliers {name}")
+    read = {"far.csv": pl.read_csv, "far.parquet": pl.read_parquet}.get(name)
+    found = read(name) if read else pl.read_excel(name, raise_if_empty=False)
+    assert (found.columns, len(found)) == (["id", "row"], 0)
+
+
+@pytest.mark.parametrize("command", ["cluster", "stream", "stream --batch 2", "compare"])
+@pytest.mark.parametrize(
+    ("options", "cause"), [("--metric haversine", "latitude 3"), ("--method oded", "1e+200 in column 'b'")]
+)
+def test_a_value_that_a_method_refuses_is_named_by_its_row_in_the_file(run, capsys, command, options, cause):
+    Path("in.csv").write_text("a,b\n1,\n1,2\n0,0\n" + ("3,3\n" if "haversine" in options else "3,1e200\n"))
+    with pytest.raises(SystemExit, match="2"):
+        main(f"{command} in.csv --eps 0.1 {options}{' --state s' * ('stream' in command)}".split())
+    assert f"Row 4 has {cause}" in capsys.readouterr().err

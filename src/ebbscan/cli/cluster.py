@@ -1,5 +1,6 @@
 """`ebbscan cluster`: from a file to labelled rows."""
 
+from ebbscan.cli.errors import naming_cells
 from ebbscan.cli.fitting import Job
 from ebbscan.cli.methods import method_name, parse_settings
 from ebbscan.cli.options import (
@@ -101,13 +102,17 @@ def cluster(
             check_new_columns(table, [out.label_column])
         progress("Reading columns", 0.0)
         features = find_features(table, space, has_radius=job.has_radius, truth=truth, date_format=date_format)
-        fitted = job.fit(features.points.values, model)
+        with naming_cells(features.rows, features.sources):
+            fitted = job.fit(features.points.values, model)
         progress("Describing clusters", 0.0)
         summary = outcome.summarize_fit(features, job, fitted, out.output)
         added = {out.label_column: features.points.spread(fitted.labels)}
-        added |= outcome.denoised_columns(features, model) if denoised else {}
-        if out.output is not None:
-            check_new_columns(table, added)
+        if denoised:
+            more = outcome.denoised_columns(features, model)
+            if out.label_column in more:
+                raise ValueError(f"--denoised adds a column {out.label_column!r}; choose another --label-column.")
+            check_new_columns(table, more)
+            added |= more
         if report is not None:
             progress("Drawing", 0.0)
             outcome.write_report(report, file, features, fitted, summary)

@@ -3,6 +3,7 @@
 import time
 from typing import TYPE_CHECKING, Any
 
+from ebbscan.cli.errors import naming_cells
 from ebbscan.cli.files import name_of
 from ebbscan.cli.fitting import Job
 from ebbscan.cli.methods import METHODS, method_name, parameters_of, parse_settings
@@ -118,9 +119,12 @@ def _run(job: Job, features: "Features") -> dict[str, Any]:
     from ebbscan.scores import clusters, sse
 
     points = features.points.values
-    job.estimator().fit_predict(points[:: len(points) // _WARM_UP_ROWS + 1])  # so that loading code is not timed
-    model, start = job.estimator(), time.perf_counter()
-    fitted = job.fit(points, model)
+    few = slice(None, None, len(points) // _WARM_UP_ROWS + 1)
+    with naming_cells(features.rows[few], features.sources):
+        job.estimator().fit_predict(points[few])  # so that loading code is not timed
+    with naming_cells(features.rows, features.sources):
+        model, start = job.estimator(), time.perf_counter()
+        fitted = job.fit(points, model)
     seconds, labels = time.perf_counter() - start, fitted.labels
     scores = {"sse": sse(points, labels)} if features.truth is None else features.score(labels)
     noise = len(features.table) - int(np.count_nonzero(labels >= 0))

@@ -1,13 +1,17 @@
 """How every command ends when it cannot finish."""
 
 import os
+import re
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from cyclopts import CycloptsError, UnusedCliTokensError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
@@ -54,6 +58,18 @@ def stopping_gently() -> Iterator[Callable[[], bool]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def naming_cells(rows: "np.ndarray", columns: Sequence[str]) -> Iterator[None]:
+    """An estimator counts its own rows and columns from 0. Say instead which they are in the table."""
+    try:
+        yield
+    except ValueError as error:
+        if type(error) is not ValueError or not (found := re.match(r"Row (\d+)( has .*)", str(error))):
+            raise
+        rest = re.sub(r"in column (\d+)", lambda column: f"in column {columns[int(column[1])]!r}", found[2])
+        raise ValueError(f"Row {rows[int(found[1])] + 1:,}{rest}".replace('metric="geo"', "--geo")) from error
 
 
 def _stop(message: str, status: int = BAD_INPUT) -> NoReturn:

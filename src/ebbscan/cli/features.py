@@ -33,6 +33,11 @@ class Features:
         """For each column of the points, the table's column that it stands for."""
         return self.encoder.sources_ if self.encoder else self.points.used
 
+    @property
+    def rows(self) -> np.ndarray:
+        """For each point, its position in the table."""
+        return np.flatnonzero(self.points.complete)
+
     def describe(self) -> dict[str, Any]:
         """The part of a summary that tells what was read and used."""
         table, used = self.table, set(self.points.used)

@@ -78,7 +78,7 @@ def _rough_eps(points: np.ndarray, min_samples: int, metric: str) -> float:
 
 def denoised_columns(features: Features, model: Any) -> dict[str, np.ndarray]:
     """Whether the filter replaced each row, and each number column with the replacements in, in its own units."""
-    rows, points = np.flatnonzero(features.points.complete), features.points.values
+    rows, points = features.rows, features.points.values
     is_filtered = np.zeros(len(features.table), bool)
     is_filtered[rows[model.filtered_]] = True
     added = {"filtered": is_filtered}
@@ -108,6 +108,6 @@ def write_report(path: str, file: str, features: Features, fitted: Fitted, summa
         fitted.labels,
         title=f"Clusters in {name_of(file)}",
         encoder=features.encoder,
-        rows=np.flatnonzero(features.points.complete),
+        rows=features.rows,
         outliers=top,
     )

@@ -1,5 +1,6 @@
 """`ebbscan predict`: label rows without adding them."""
 
+from ebbscan.cli.errors import naming_cells
 from ebbscan.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, DEFAULT_SPACE, InputFile, Output, Reading, Space
 
 
@@ -41,5 +42,6 @@ def predict(
     values = recipe.points(table)
     usable, labels = ~np.isnan(values).any(axis=1), np.full(len(table), -1)
     if usable.any():
-        labels[usable] = saved.model.predict(values[usable])
+        with naming_cells(np.flatnonzero(usable), recipe.sources):
+            labels[usable] = saved.model.predict(values[usable])
     answer(table, labels, out, used=recipe.used, gaps=int(np.count_nonzero(~usable)))

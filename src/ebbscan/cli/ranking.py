@@ -67,7 +67,7 @@ class Ranking:
     """A table judged against itself."""
 
     def __init__(self, features: Features) -> None:
-        self.features, self.rows = features, np.flatnonzero(features.points.complete)
+        self.features, self.rows = features, features.rows
         self.comparison = Comparison(features.points.values, features.table, features.columns, self.rows)
         self.verdict = self.comparison.judge(features.points.values, features.table)
         self.scores = self.verdict.shares.sum(axis=1)

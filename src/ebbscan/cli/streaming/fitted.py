@@ -29,7 +29,7 @@ def save_fitted(path: str, model: Any, features: Features, file: str, reading: R
     DBSCAN, fitted or not, is saved as the IncrementalDBSCAN of the same rows, so that they can come and go.
     """
     table, points = features.table, features.points
-    metric, ids = getattr(model, "metric", "euclidean"), np.flatnonzero(points.complete)
+    metric, ids = getattr(model, "metric", "euclidean"), features.rows
     if isinstance(model, ebbscan.DBSCAN | ebbscan.IncrementalDBSCAN) and metric in METRICS:
         eps, window = getattr(model, "eps_", model.eps), getattr(model, "window", None)
         model = ebbscan.IncrementalDBSCAN(eps, model.min_samples, metric, window).fit(points.values, ids=ids)

@@ -55,8 +55,8 @@ class Outputs:
             self.history.add(rows, lesson.events)
         if self.events and lesson.events:
             self.events.add(lesson.events, rows, self.state.clock)
-        if self.final_outliers and len(lesson.outliers):
-            ids = pl.Series("id", list(map(str, lesson.outliers.tolist())))
+        if self.final_outliers and (len(lesson.outliers) or self.final_outliers.is_empty):  # at least a header
+            ids = pl.Series("id", list(map(str, lesson.outliers.tolist())), pl.String)
             self.final_outliers.add(ids.to_frame(), {"row": np.full(len(ids), rows)})
 
     def add_rows(self, rows: Rows, labels: np.ndarray, rows_before: int) -> None:

@@ -63,6 +63,11 @@ class Recipe:
         """What reads the used columns in their own units."""
         return self.encoder or self.used
 
+    @property
+    def sources(self) -> list[str]:
+        """For each column of the points, the table's column that it stands for."""
+        return self.encoder.sources_ if self.encoder else self.used
+
     def show_time(self, time: float | None) -> str | float | None:
         """A row's time as a user would write it."""
         if time is None or time == -np.inf:

@@ -36,7 +36,7 @@ class RowSink(Sink):
     def begin(self, sample: Table, added: list[str]) -> None:
         """Get ready for an input that starts so. Refuse rows that would not line up with those written before."""
         known, names = self.record.get("columns"), sample.columns + added
-        if known and not self._is_empty and set(names) != set(known):
+        if known and not self.is_empty and set(names) != set(known):
             raise ValueError(
                 f"{self.target!r} has the columns {list_names(known)}, but these rows have {list_names(names)}; "
                 "write them to another file."
@@ -50,6 +50,8 @@ class RowSink(Sink):
             if self.path != self.target:
                 self._note_types(None if self._is_text or lines is not None else columns)
             text = self._delimited(columns)
+        elif not len(frame):
+            return
         elif lines is not None:
             text = _extend_json_lines(lines, pl.DataFrame(dict(added)).write_ndjson())
         else:
@@ -75,7 +77,8 @@ class RowSink(Sink):
             return
         try:
             # Not `read_table`, which would take some of these rows for comments or totals.
-            table = Table(pl.read_csv(Path(self.path).read_bytes(), infer_schema=False), ",")
+            frame = pl.read_csv(Path(self.path).read_bytes(), infer_schema=False)
+            table = Table(frame, "," if len(frame) else None)
             if "types" in self.record:
                 typed = map(_as_type, table.frame, self._saved_types())
                 table = Table(pl.DataFrame(dict(zip(table.columns, typed, strict=True))), own_names=table.own_names)
@@ -84,14 +87,14 @@ class RowSink(Sink):
         write_table(table, self.target)
 
     @property
-    def _is_empty(self) -> bool:
+    def is_empty(self) -> bool:
         return not self.record["size"] and not self.queued
 
     def _as_named(self, columns: dict[str, pl.Series]) -> dict[str, pl.Series]:
         return {self._own_names.get(name, name): cells for name, cells in columns.items()}
 
     def _delimited(self, columns: dict[str, pl.Series]) -> str:
-        separator, is_first = "\t" if self.extension == ".tsv" else ",", self._is_empty
+        separator, is_first = "\t" if self.extension == ".tsv" else ",", self.is_empty
         if is_first or "columns" not in self.record:
             header = pl.DataFrame(schema=list(self._as_named(columns))).write_csv(separator=separator)
             self.record.update(columns=list(columns), header=header)
@@ -100,7 +103,7 @@ class RowSink(Sink):
 
     def _note_types(self, columns: dict[str, pl.Series] | None) -> None:
         """Remember the columns' types for as long as every input has the same."""
-        if columns and self._is_empty:
+        if columns and self.is_empty:
             empty = pl.DataFrame({str(place): cells.clear() for place, cells in enumerate(columns.values())})
             self.record["types"] = np.frombuffer(empty.write_ipc(None).getvalue(), np.uint8)
         elif "types" in self.record and not (

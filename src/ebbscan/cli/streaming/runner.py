@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ebbscan.cli.errors import naming_cells
 from ebbscan.cli.streaming.batches import WITNESSES, Limits, check_lone_leap, earlier_copies, end_of_batch, leap_error
 from ebbscan.cli.streaming.intake import Intake
 from ebbscan.cli.streaming.outputs import Outputs
@@ -111,6 +112,7 @@ class Run:
 
     def _learn(self, rows: Rows, ids: np.ndarray | None, start: int, end: int) -> None:
         state, learner, is_redone = self.state, self.learner, self.source.must_redo_last
+        assert state.recipe
         at = start + np.flatnonzero(rows.usable[start:end])
         values, times, first_id = rows.values[at], rows.times[at], state.rows - is_redone
         labels, newest = np.full(end - start, -1), self._newest
@@ -119,7 +121,8 @@ class Run:
                 self.notes.append(f"Automatic settings were first chosen from {count_of(len(at), 'warm-up row')}.")
             try:
                 batch_ids = at + (first_id - start) if ids is None else ids[at]
-                lesson = learner.learn(values, batch_ids, times, newest, allow_gaps=self.allow_gaps)
+                with naming_cells(at, state.recipe.sources):
+                    lesson = learner.learn(values, batch_ids, times, newest, allow_gaps=self.allow_gaps)
             except TimeGapError as error:
                 raise leap_error(at[error.row], times[error.row], newest, dated=learner.is_dated) from error
             labels[at - start], state.newest = lesson.labels, max(newest, float(times.max()))
