@@ -160,6 +160,7 @@ def test_workbook_is_read_past_a_cover_sheet_and_a_title(read):
 REFUSED = {
     "empty": ("", "no data rows"),
     "header only": ("x,y\n", "no data rows"),
+    "header and blank lines": ("x,y\n\n\n", "no data rows"),
     "long row": (CLEAN + "d,1,2,3\n", "Line 5 has 4 cells"),
     "short row": (CLEAN + "1,2\n", "Line 5 has 2 cells"),
     "short aligned row": ("x y z\n1 2 3\n4 5 6\n7 8\n1 2 3\n", "Line 4 has 2 cells"),

@@ -48,10 +48,11 @@ def test_a_workbook_keeps_values_that_its_cells_would_change(tmp_path):
             "far": [np.inf],
             "kind": pl.Series(["=A1"], dtype=pl.Categorical),
             "paid": [True],
+            "markup": ["<r><t>a</t></r>"],
         }
     )
     write_table(Table(frame), tmp_path / "out.xlsx")
-    expected = ("1850-01-02", datetime(2024, 1, 2, 3, 4), time(1, 2), 0.1, "inf", "=A1", True)
+    expected = ("1850-01-02", datetime(2024, 1, 2, 3, 4), time(1, 2), 0.1, "inf", "=A1", True, "<r><t>a</t></r>")
     assert read_table(tmp_path / "out.xlsx", header_row=1).frame.rows() == [expected]
 
 

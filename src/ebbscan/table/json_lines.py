@@ -74,10 +74,12 @@ def _in_written_order(frame: pl.DataFrame, data: bytes) -> pl.DataFrame:
 
 def _as_column(values: list[object]) -> pl.Series:
     """Values of one type keep it. Those that no one type holds become their JSON text."""
-    with suppress(pl.exceptions.PolarsError, TypeError, OverflowError):
-        cells = pl.from_dicts([{"": value} for value in values], infer_schema_length=None, strict=False).to_series()
-        if cells.null_count() == values.count(None):
-            return cells
+    kinds = {type(value) for value in values if value is not None}
+    if len(kinds) == 1 or not kinds & {dict, list}:
+        with suppress(pl.exceptions.PolarsError, TypeError, OverflowError):
+            cells = pl.from_dicts([{"": value} for value in values], infer_schema_length=None, strict=False).to_series()
+            if cells.null_count() == values.count(None):
+                return cells
     text = [value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False) for value in values]
     return pl.Series(text, dtype=pl.String)
 

@@ -136,7 +136,7 @@ def _name_columns(rows: list[list[str]], start: Start) -> tuple[list[str], list[
         header = header[1:]
     if len(header) > width > 0 and not any(map(str.strip, header[width:])):
         header = header[:width]
-    regular = [row for row in data if len(row) == width]
+    regular = [row for row in data if len(row) == width > 0]
     has_row_names = len({row[0] for row in regular}) == len(regular) > 1 and any(row[-1].strip() for row in regular)
     if len(header) == width - 1 and has_row_names:  # as R writes them
         note = "The header is one name short, so the first column is taken for row names and called column_1."
