@@ -201,6 +201,17 @@ def test_metrics_that_depend_on_the_table_or_its_type(metric):
     assert_array_equal(labels(X, 0.13, 4, metric=metric), expected)
 
 
+@pytest.mark.parametrize("options", [{"metric": "mahalanobis"}, {"metric": "minkowski", "p": 3}])
+def test_threads_do_not_change_the_labels_of_an_untuned_metric(options):
+    X = R(0).normal(size=(6000, 4))
+    expected = sklearn.cluster.DBSCAN(0.5, algorithm="ball_tree", **with_covariance(options, X)).fit_predict(X)
+    assert_array_equal(labels(X, 0.5, 5, n_jobs=4, **options), expected)
+
+
+def with_covariance(options, X):
+    return options | {"metric_params": {"V": np.cov(X.T)}} if options["metric"] == "mahalanobis" else options
+
+
 @pytest.mark.parametrize(
     "convert",
     [

@@ -144,14 +144,15 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         from .general import GeneralMetric
 
         options = {name: getattr(self, name) for name in ("metric", "metric_params", "algorithm", "leaf_size", "p")}
-        return GeneralMetric(X, count, **options, n_jobs=self.n_jobs)
+        return GeneralMetric(X, count, **options)
 
     def _fit_general(self, X: Any, weights: Floats | None) -> None:
         if self.metric == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(f"Precomputed distances must be a square matrix, but the shape is {X.shape}.")
         self._predictor = general = self._general(None if self.metric == "precomputed" else X, X.shape[0])
         self.eps_ = knee(general.kth_distances(X, self.min_samples)) if is_auto(self.eps) else float(self.eps)
-        self.labels_, is_core = general.cluster(X, self.eps_, self.min_samples, weights, self.border == "nearest")
+        nearest, threads = self.border == "nearest", threads_for(self.n_jobs)
+        self.labels_, is_core = general.cluster(X, self.eps_, self.min_samples, weights, nearest, threads)
         self.core_sample_indices_ = cores = is_core.nonzero()[0]
         self.components_ = _rows_at(X, cores)
 

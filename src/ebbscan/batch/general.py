@@ -13,8 +13,9 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_array, check_non_negative
 
 from ..engine.arrays import Floats, Ints
+from ..engine.crew import Crew
 from ..engine.dbscan import Clustering
-from ..engine.graph import Edges, cluster_graph, label_by_edges
+from ..engine.graph import Edges, cluster_directed_graph, cluster_graph, label_by_edges
 from ..engine.progress import report
 
 PAIRS_PER_CHUNK = 500_000
@@ -27,28 +28,32 @@ class GeneralMetric:
 
     def __init__(self, X: Any, count: int, **options: Any) -> None:
         """`X` is None if the distances among the `count` rows are precomputed."""
-        self.dtype = bool if options["metric"] in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
+        metric = options["metric"]
+        self.dtype = bool if metric in PAIRWISE_BOOLEAN_FUNCTIONS else np.float64
         self.count = count
         self.rows: Any = None if X is None else X.astype(self.dtype)
-        if options["metric"] == "mahalanobis" and not options["metric_params"]:  # it must not vary by chunk
+        if metric == "mahalanobis" and not options["metric_params"]:  # it must not vary by chunk
             options["metric_params"] = {"VI": np.linalg.inv(np.atleast_2d(np.cov(X.T)))}
-        self.search: Any = None if X is None else NearestNeighbors(**options).fit(self.rows)
+        self.search: Any = None if X is None else NearestNeighbors(**options, n_jobs=1).fit(self.rows)
         self.ranks = np.argsort(np.lexsort(X.T[::-1])) if isinstance(X, np.ndarray) else np.arange(count)
+        # scikit-learn's Mahalanobis distance works in one shared buffer, and a user's function may do the same.
+        self.is_thread_safe = isinstance(metric, str) and metric not in ("mahalanobis", "pyfunc")
 
     def kth_distances(self, X: Any, k: int) -> Floats:
         search = self.search or NearestNeighbors(metric="precomputed").fit(X)
         return search.kneighbors(X, min(k, self.count))[0][:, -1].astype(np.float64)
 
-    def cluster(self, X: Any, eps: float, min_samples: int, weights: Floats | None, nearest: bool) -> Clustering:
-        def edges_of(rows: Ints) -> Iterator[Edges]:
-            for edges, chunk in self._edges(X, rows, eps):
-                # A row is its own neighbour, whatever rounding or a sparse matrix says.
-                yield edges.where(edges.rows != edges.others)
-                yield Edges(chunk, chunk, np.zeros(len(chunk)))
+    def cluster(
+        self, X: Any, eps: float, min_samples: int, weights: Floats | None, nearest: bool, threads: int | None
+    ) -> Clustering:
+        def chunks_of(rows: Ints) -> Iterator[tuple[Ints, Edges]]:
+            # A row is its own neighbour, whatever rounding or a sparse matrix says, so it is counted apart.
+            for chunk, edges in self._chunks(X, rows, eps, threads):
+                yield chunk, edges.where(edges.rows != edges.others)
 
-        result = cluster_graph(
-            self.count, edges_of, min_samples, weights, self.ranks if nearest else None, directed=self.search is None
-        )
+        method = cluster_directed_graph if self.search is None else cluster_graph
+        weights = np.ones(self.count) if weights is None else weights
+        result = method(chunks_of, weights, min_samples, self.ranks if nearest else None)
         self.remember(np.flatnonzero(result.is_core), result.labels[result.is_core], eps, nearest)
         return result
 
@@ -56,12 +61,17 @@ class GeneralMetric:
         self.eps, self.nearest, self.clusters = eps, nearest, np.full(self.count, -1)
         self.clusters[cores] = clusters
 
-    def predict(self, X: Any, threads: int | None = None) -> Ints:
-        chunks = (edges for edges, _ in self._edges(X, np.arange(X.shape[0]), self.eps))
-        to_cores = (edges.where(self.clusters[edges.others] >= 0) for edges in chunks)
+    def predict(self, X: Any, threads: int | None) -> Ints:
+        chunks = self._chunks(X, np.arange(X.shape[0]), self.eps, threads)
+        to_cores = (edges.where(self.clusters[edges.others] >= 0) for _, edges in chunks)
         return label_by_edges(X.shape[0], to_cores, self.clusters, self.ranks if self.nearest else None)
 
-    def _edges(self, X: Any, rows: Ints, eps: float) -> Iterator[tuple[Edges, Ints]]:
+    def _chunks(self, X: Any, rows: Ints, eps: float, threads: int | None) -> Iterator[tuple[Ints, Edges]]:
+        def edges_of(chunk: Ints) -> Edges:
+            with config_context(working_memory=WORKING_MEGABYTES):
+                lines, others, distances = self._pairs(X[chunk], eps)
+            return Edges(chunk[lines], others.astype(np.int64), distances.astype(np.float64, copy=False))
+
         size = max(SMALLEST_CHUNK, PAIRS_PER_CHUNK // self.count)
         if self.search is not None:
             # In a random order, the pairs found so far tell how large a chunk may be, wherever the crowds are.
@@ -69,15 +79,16 @@ class GeneralMetric:
         elif sparse.issparse(X):
             size = len(rows)  # all pairs are in memory already
         done = pairs = 0
-        while done < len(rows):
-            report("Finding neighbours", done / len(rows))
-            chunk = np.sort(rows[done : done + size])
-            with config_context(working_memory=WORKING_MEGABYTES):
-                lines, others, distances = self._pairs(X[chunk], eps)
-            yield Edges(chunk[lines], others.astype(np.int64), distances.astype(np.float64)), chunk
-            done, pairs = done + len(chunk), pairs + len(lines)
-            if self.search is not None:
-                size = max(SMALLEST_CHUNK, min(2 * done, PAIRS_PER_CHUNK * done // (pairs + done)))
+        with Crew(10 * len(rows) if self.is_thread_safe and self.search is not None else 0, threads) as crew:
+            while done < len(rows):
+                report("Finding neighbours", done / len(rows))
+                chunk = np.sort(rows[done : done + size])
+                parts = np.array_split(chunk, min(crew.size, len(chunk)))
+                edges = Edges(*map(np.concatenate, zip(*crew.map(edges_of, parts), strict=True)))
+                yield chunk, edges
+                done, pairs = done + len(chunk), pairs + len(edges.rows)
+                if self.search is not None:
+                    size = max(SMALLEST_CHUNK, min(4 * done, PAIRS_PER_CHUNK * done // (pairs + done)))
 
     def _pairs(self, chunk: Any, eps: float) -> tuple[Any, Any, Any]:
         if self.search is not None:

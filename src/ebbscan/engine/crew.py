@@ -36,9 +36,9 @@ class Crew:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
-    def map(self, function: Callable[[Any], object], items: Iterable[Any]) -> None:
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
         """Call `function` on each item. Meant for NumPy calls that release the GIL and are soon done."""
-        list((self._pool.map if self._pool and self.size > 1 else map)(function, items))
+        return list((self._pool.map if self._pool and self.size > 1 else map)(function, items))
 
     def run(
         self, phase: str, kernel: Any, items: int, *args: object, workspace: Callable[[], object] | None = None

@@ -22,44 +22,44 @@ class Edges(NamedTuple):
         return Edges(self.rows[kept], self.others[kept], self.distances[kept])
 
 
-def cluster_graph(
-    count: int,
-    edges_of: Callable[[Ints], Iterator[Edges]],
-    min_samples: int,
-    weights: Floats | None,
-    ranks: Ints | None,
-    *,
-    directed: bool,
-) -> Clustering:
-    """`edges_of(rows)` gives the pairs of those rows; in their order, if `directed`. `ranks` is as in `label_by_edges`.
+Chunks = Callable[[Ints], Iterator[tuple[Ints, Edges]]]  # some of these rows at a time, and their pairs with other rows
 
-    If `directed`, a row need not be its neighbour's neighbour, and all pairs of cores are held at once.
-    """
-    totals = np.zeros(count)
-    for edges in edges_of(np.arange(count)):
-        np.add.at(totals, edges.rows, 1.0 if weights is None else weights[edges.others])
-    is_core = totals >= min_samples
-    parents = np.where(is_core, np.arange(count), -1).astype(np.int32)
-    links = (
-        edges.where(is_core[edges.others] & (edges.rows != edges.others)) for edges in edges_of(np.flatnonzero(is_core))
-    )
-    if directed:
-        degrees, targets = np.zeros(count + 1, np.int64), [np.empty(0, np.int32)]
-        for edges in links:
-            np.add.at(degrees, edges.rows + 1, 1)
-            targets.append(edges.others.astype(np.int32))
-        _flood(degrees.cumsum(), np.concatenate(targets), parents, np.empty(count, np.int32))
-    else:
-        for edges in links:
-            _unite_all(edges.rows, edges.others, parents)
+
+def cluster_graph(chunks_of: Chunks, weights: Floats, min_samples: int, ranks: Ints | None) -> Clustering:
+    """For distances that are symmetric. `ranks` is as in `label_by_edges`."""
+    count = len(weights)
+    totals, parents, has_company = weights.copy(), np.full(count, -1, np.int32), np.zeros(count, np.bool_)
+    for rows, edges in chunks_of(np.arange(count)):
+        np.add.at(totals, edges.rows, weights[edges.others])
+        cores = rows[totals[rows] >= min_samples]
+        parents[cores], has_company[edges.rows] = cores, True
+        _unite_cores(edges.rows, edges.others, parents)  # a pair of cores is joined when the later one comes up
     number_sets(parents)
-    labels = parents.astype(np.int64)
-    if directed:  # borders are seen from the cores, as in scikit-learn
-        reached = (Edges(edges.others, edges.rows, edges.distances) for edges in edges_of(np.flatnonzero(is_core)))
-    else:
-        reached = (edges for edges in edges_of(np.flatnonzero(~is_core)))
-    borders = (edges.where(~is_core[edges.rows] & is_core[edges.others]) for edges in reached)
-    return Clustering(np.where(is_core, labels, label_by_edges(count, borders, labels, ranks)), is_core)
+    return _with_borders(parents, (edges for _, edges in chunks_of(np.flatnonzero(has_company & (parents < 0)))), ranks)
+
+
+def cluster_directed_graph(chunks_of: Chunks, weights: Floats, min_samples: int, ranks: Ints | None) -> Clustering:
+    """For given distances, in which a row need not be its neighbour's neighbour. Chunks must come in order."""
+    count, totals = len(weights), weights.copy()
+    for _, edges in chunks_of(np.arange(count)):
+        np.add.at(totals, edges.rows, weights[edges.others])
+    is_core = totals >= min_samples
+    degrees, targets = np.zeros(count + 1, np.int64), [np.empty(0, np.int32)]
+    for _, edges in chunks_of(np.flatnonzero(is_core)):
+        np.add.at(degrees, edges.rows + 1, 1)
+        targets.append(edges.others.astype(np.int32))
+    parents = np.where(is_core, np.arange(count), -1).astype(np.int32)
+    _flood(degrees.cumsum(), np.concatenate(targets), parents, np.empty(count, np.int32))
+    number_sets(parents)
+    # Borders are seen from the cores, as in scikit-learn.
+    reached = (Edges(edges.others, edges.rows, edges.distances) for _, edges in chunks_of(np.flatnonzero(is_core)))
+    return _with_borders(parents, reached, ranks)
+
+
+def _with_borders(clusters: Indices, chunks: Iterator[Edges], ranks: Ints | None) -> Clustering:
+    labels, is_core = clusters.astype(np.int64), clusters >= 0
+    borders = (edges.where(~is_core[edges.rows] & is_core[edges.others]) for edges in chunks)
+    return Clustering(np.where(is_core, labels, label_by_edges(len(labels), borders, labels, ranks)), is_core)
 
 
 def label_by_edges(count: int, chunks: Iterator[Edges], clusters: Ints, ranks: Ints | None) -> Ints:
@@ -74,9 +74,10 @@ def label_by_edges(count: int, chunks: Iterator[Edges], clusters: Ints, ranks: I
 
 
 @kernel
-def _unite_all(rows: Ints, others: Ints, parents: Indices) -> None:
+def _unite_cores(rows: Ints, others: Ints, parents: Indices) -> None:
     for edge in range(len(rows)):
-        unite(parents, rows[edge], others[edge])
+        if parents[rows[edge]] >= 0 and parents[others[edge]] >= 0:
+            unite(parents, rows[edge], others[edge])
 
 
 @kernel
