@@ -10,6 +10,8 @@ from scipy.spatial import cKDTree
 
 from ebbscan.engine.dbscan import Predictor, cluster
 from ebbscan.engine.metrics import BORDERS, METRICS
+from ebbscan.engine.wide.screen import centre_of
+from ebbscan.engine.wide.sieve import STEPS_PER_DEVIATION
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -18,7 +20,7 @@ from ebbscan.engine.metrics import BORDERS, METRICS
     seed=st.integers(0, 2**32),
     kind=st.sampled_from(KINDS),
     rows=st.sampled_from([150, 1, 2, 33, 400, 1100]),
-    columns=st.sampled_from([2, 1, 3, 7, 21, 40]),
+    columns=st.sampled_from([2, 1, 3, 7, 21, 50]),
     min_samples=st.sampled_from([4, 1, 2, 12, 70]),
     border=st.sampled_from(BORDERS),
 )
@@ -35,7 +37,7 @@ def test_labels_and_predictions_equal_brute_force(metric, seed, kind, rows, colu
     assert_array_equal(Predictor(*model).predict(new_rows), brute_force_predict(new_rows, *model))
 
 
-@pytest.mark.parametrize("columns", [2, 30])
+@pytest.mark.parametrize("columns", [2, 30, 61])
 @given(seed=st.integers(0, 2**32), kind=st.sampled_from(KINDS), least=st.sampled_from([0, -5]))
 def test_weights_add_up_as_decimals_do(columns, seed, kind, least):
     rng = np.random.default_rng(seed)
@@ -89,3 +91,19 @@ def test_zero_rows_are_at_cosine_distance_one_from_all(eps, expected):
 
 def test_a_radius_past_the_antipode_joins_the_globe():
     assert cluster(np.array([[90.0, 0], [-90, 0]]), 3e7, 2, "geo").labels.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("columns", [48, 131])
+def test_a_pair_is_found_though_rounding_to_bytes_parts_it_in_every_column(columns):
+    """Each pair straddles the middle between two byte values throughout, and no other row is near."""
+    rng = np.random.default_rng(columns)
+    X = rng.normal(size=(6300, columns))
+    X[1::101] *= 50  # these are clipped
+    centre = centre_of(X)  # it comes from every 101st row, and those stay as they are
+    step = np.sqrt(centre.spread / columns) / STEPS_PER_DEVIATION
+    lows = np.setdiff1d(np.arange(3000), np.arange(0, 3000, 101))
+    highs = np.setdiff1d(np.arange(3000, 6300), np.arange(0, 6300, 101))[: len(lows)]
+    middles = centre.point + (np.floor(X[lows] / step) + 0.5) * step
+    X[lows], X[highs] = middles - step / 100, middles + step / 100
+    is_core = cluster(X, step / 49 * np.sqrt(columns), 2).is_core
+    assert_array_equal(np.flatnonzero(is_core), np.r_[lows, highs])

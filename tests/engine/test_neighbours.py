@@ -16,7 +16,7 @@ from ebbscan.engine.radius import knee
     seed=st.integers(0, 2**32),
     kind=st.sampled_from(KINDS),
     rows=st.sampled_from([200, 1, 40, 1200]),
-    columns=st.sampled_from([2, 1, 5, 24]),
+    columns=st.sampled_from([2, 1, 5, 24, 49]),
     k=st.sampled_from([5, 1, 32, 70]),
     own=st.booleans(),
 )

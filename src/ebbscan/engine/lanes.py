@@ -9,6 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .machine import I32, I64, data_of
@@ -155,6 +156,21 @@ def highest(_: Any, values: Any, mask: Any) -> Any:
 @intrinsic
 def total(_: Any, values: Any, mask: Any) -> Any:
     return _reduction(values, 0, lambda vectors: vectors.builder.fadd if vectors.is_float else vectors.builder.add)
+
+
+@intrinsic
+def sum_of_squares(_: Any, values: Any) -> Any:
+    """In float64, and in whatever order is fastest."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(values)(context, builder, args[0])
+        total = cgutils.alloca_once_value(builder, ir.DoubleType()(0))
+        with cgutils.for_range(builder, array.nitems) as loop:
+            value = builder.fpext(builder.load(builder.gep(array.data, [loop.index])), ir.DoubleType())
+            builder.store(builder.fadd(builder.load(total), builder.fmul(value, value), flags=["reassoc"]), total)
+        return builder.load(total)
+
+    return types.float64(values), emit
 
 
 @intrinsic

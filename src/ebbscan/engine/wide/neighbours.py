@@ -16,10 +16,7 @@ from .sweep import Batch, exact_distance, prune_shelf, round_trip, screen_leaf, 
 
 def search(points: Floats, queries: Floats | None, k: int, result: Nearest, crew: Crew) -> None:
     centre = centre_of(points)
-    with np.errstate(over="ignore"):  # there is no radius, so the screen's unit is a typical distance
-        unit = float(
-            np.clip(np.median(((points[:: len(points) // 64 + 1] - centre) ** 2).sum(axis=1)) or 1, 1e-280, 1e280)
-        )
+    unit = centre.spread  # there is no radius, so the screen's unit is a typical distance
     query = screen = build_screen(points, centre, unit, crew)
     order, cells = cell_order(screen, crew)
     shelves, homes = build_shelves(screen, order, cells, crew)

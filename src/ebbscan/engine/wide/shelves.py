@@ -17,6 +17,7 @@ from ..lanes import ALL_LANES, LANES, assign, at_most, total
 from ..loops import claimed
 from ..machine import scratch
 from .screen import Screen
+from .sieve import UNSIGNED
 
 NEAR, FAR, INNER, OUTER = range(4)
 
@@ -29,6 +30,8 @@ class Shelves(NamedTuple):
     filled: Ints  # (leaves + shelves,): the lanes in use
     axes: Singles  # (shelves, columns, LANES)
     bounds: Floats  # (shelves, 4, LANES)
+    words: Indices  # (leaves, words, LANES): the blocks again for the sieve, with unsigned bytes
+    word_halves: Singles  # (leaves, LANES)
 
 
 def build_shelves(screen: Screen, rows: Ints, cells: Ints, crew: Crew) -> tuple[Shelves, Ints]:
@@ -43,8 +46,10 @@ def build_shelves(screen: Screen, rows: Ints, cells: Ints, crew: Crew) -> tuple[
     blocks[-1] = 0
     filled = np.full(leaves + count, ALL_LANES)
     filled[-1] >>= count * LANES - leaves
-    halves, members = np.empty((leaves, LANES), np.float32), np.zeros((leaves, LANES), np.int32)
-    shelves = Shelves(screen, blocks[:leaves], halves, members, filled, blocks[leaves:], np.zeros((count, 4, LANES)))
+    halves, word_halves = np.full((2, leaves, LANES), np.inf, np.float32)
+    members, bounds = np.zeros((leaves, LANES), np.int32), np.zeros((count, 4, LANES))
+    words = aligned((leaves, screen.sieve.words.shape[1], LANES), np.int32)
+    shelves = Shelves(screen, blocks[:leaves], halves, members, filled, blocks[leaves:], bounds, words, word_halves)
     crew.run("Indexing", _pack, leaves, shelves, rows, starts, workspace=lambda: np.empty(columns, np.float32))
     return shelves, np.cumsum(opens_leaf) - 1
 
@@ -64,18 +69,10 @@ def _pack(ticket: Ints, shelves: Shelves, rows: Ints, starts: Ints, axis: Single
     for leaf in claimed(ticket):
         block, size = shelves.blocks[leaf], starts[leaf + 1] - starts[leaf]
         shelves.filled[leaf] = (1 << size) - 1
-        assign(shelves.halves[leaf], ALL_LANES, np.inf)
-        for column in range(len(block)):
+        for column in range(len(block) if size < LANES else 0):
             assign(block[column], ALL_LANES, 0.0)
         for lane in range(size):
-            row = rows[starts[leaf] + lane]
-            shelves.members[leaf, lane], shelves.halves[leaf, lane], single = (
-                row,
-                screen.halves[row],
-                screen.singles[row],
-            )
-            for column in range(len(block)):
-                block[column, lane] = single[column]
+            _put(shelves, leaf, lane, rows[starts[leaf] + lane])
         squares = 0.0
         for column in range(len(block)):
             axis[column] = total(block[column], ALL_LANES)
@@ -88,6 +85,17 @@ def _pack(ticket: Ints, shelves: Shelves, rows: Ints, starts: Ints, axis: Single
             for lane in range(LANES):
                 along[lane] += component * values[lane]
         _bound(shelves.bounds[leaf >> 5, :, leaf & 31], along, shelves.halves[leaf], size, screen.slack)
+
+
+@inline
+def _put(shelves: Shelves, leaf: int, lane: int, row: int) -> None:
+    screen, block, words = shelves.screen, shelves.blocks[leaf], shelves.words[leaf]
+    shelves.members[leaf, lane], shelves.halves[leaf, lane] = row, screen.halves[row]
+    for column in range(len(block)):
+        block[column, lane] = screen.singles[row, column]
+    shelves.word_halves[leaf, lane] = screen.sieve.halves[row]
+    for column in range(len(words)):
+        words[column, lane] = screen.sieve.words[row, column] ^ UNSIGNED
 
 
 @inline

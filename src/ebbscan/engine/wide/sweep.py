@@ -12,9 +12,10 @@ from ..jit import inline, subroutine
 from ..lanes import ALL_LANES, LANES
 from ..loops import STOP, lanes_of
 from ..machine import atomic_read, int64
-from .products import GROUP, multiply, screened
+from .products import GROUP, multiply, multiply_bytes, screened
 from .screen import Screen
 from .shelves import Shelves, leaves_in_reach
+from .sieve import Sieve, sieve_bound
 
 LARGEST_BATCH = 384
 ROUNDING = 1e-6  # of the radius itself, in float32
@@ -72,6 +73,20 @@ def pick(batch: Batch, rows: Ints, lanes: int) -> int:
     return count
 
 
+@inline
+def _sift(shelves: Shelves, leaf: int, sieve: Sieve, batch: Batch, count: int) -> int:
+    """Drop the picks that are out of reach of the whole leaf even when rounded to bytes. Return how many stay."""
+    kept = 0
+    for at in range(count):
+        if at % GROUP == 0:
+            multiply_bytes(sieve.words, batch.rows[at:], shelves.words[leaf], batch.dots)
+        slot, row = batch.slots[at], batch.rows[at]
+        bound = sieve_bound(sieve, row, batch.reach[slot] + ROUNDING)
+        batch.slots[kept], batch.rows[kept] = slot, row
+        kept += screened(shelves.word_halves[leaf], 1.0, batch.dots[at % GROUP * LANES :], bound) != 0
+    return kept
+
+
 @subroutine
 def prune_shelf(shelves: Shelves, shelf: int, query: Screen, rows: Ints, batch: Batch) -> int:
     """Take from `wanted` the leaves that are out of each row's reach. Return those that some row still wants."""
@@ -88,8 +103,10 @@ def prune_shelf(shelves: Shelves, shelf: int, query: Screen, rows: Ints, batch: 
 
 @subroutine
 def screen_leaf(shelves: Shelves, leaf: int, query: Screen, rows: Ints, batch: Batch) -> int:
-    """Fill `sure` and `possible` for the rows that want this leaf. Return how many do."""
+    """Fill `sure` and `possible` for the rows that want this leaf and may reach it. Return how many."""
     count, halves = pick(batch, rows, 1 << (leaf & 31)), shelves.halves[leaf]
+    if shelves.words.shape[1]:
+        count = _sift(shelves, leaf, query.sieve, batch, count)
     under, over = 1 - query.slack, 1 + query.slack
     for at in range(count):
         if at % GROUP == 0:
