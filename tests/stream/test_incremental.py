@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 from numpy.random import default_rng as R
 from numpy.testing import assert_array_equal
-from oracle import assert_same_partition, brute_force_dbscan
+from oracle import assert_same_partition, brute_force_dbscan, brute_force_predict
 from river import compose
 from samples import col, table
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -197,6 +197,31 @@ def test_steps_and_rebuilds_give_the_same_ids_and_events(kind, columns, eps, mon
         histories.append([(update.labels.tolist(), update.events) for update in map(model.insert, np.split(X, 100))])
         assert_equals_refit(model, X[-20_000:])
     assert histories[0] == histories[1]
+
+
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+@pytest.mark.parametrize("columns", [40, 130])
+def test_wide_rows_that_boxes_cannot_prune_stay_exact(columns, offset, monkeypatch):
+    """A drifting, barely connected cloud, turned so that every column varies."""
+    monkeypatch.setattr(live_clusters, "REBUILD_OVERHEAD", 10**9)
+    rng = R(columns)
+    cloud = rng.uniform(0, 3.5, (2400, 6)) + np.linspace(0, 1, 2400)[:, None]
+    X = cloud @ np.linalg.qr(rng.normal(size=(columns, 6)))[0].T + offset
+    model = IncrementalDBSCAN(1.05, 4, window=1000).fit(X[:1000])
+    seen, kinds = dict(zip(model.ids_, model.labels_, strict=True)), set()
+    for end in range(1020, 2401, 20):
+        update = model.insert(X[end - 20 : end])
+        seen |= dict(zip(update.ids, update.labels, strict=True)) | dict(zip(*model.changes(), strict=True))
+        kinds |= {event.kind for event in update.events}
+        assert len(model._clusters._live.sketches.codes)
+        assert [seen[row] for row in model.ids_] == model.labels_.tolist()
+        if end % 200 == 0:
+            assert_same_partition(model.labels_, brute_force_dbscan(X[end - 1000 : end], 1.05, 4)[0])
+    assert kinds == {"born", "merged", "split", "died"}
+    is_core = model.core_of()
+    expected = brute_force_predict(X[1000:1400], X[-1000:][is_core], model.labels_[is_core], 1.05, "euclidean")
+    assert_array_equal(model.predict(X[1000:1400]), expected)
+    assert_array_equal(model.predict(X[1300:1400]), expected[300:])
 
 
 def test_a_large_cluster_splits_and_rejoins():

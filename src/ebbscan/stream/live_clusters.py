@@ -14,7 +14,7 @@ from ..engine.interrupts import uninterrupted
 from ..engine.lanes import LANES
 from ..engine.live.build import build_live
 from ..engine.live.components import oldest_row, rename
-from ..engine.live.labels import calm, label_points, label_rows, stirred_rows
+from ..engine.live.labels import calm, labels_of_points, labels_of_rows, stirred_rows
 from ..engine.live.state import Live
 from ..engine.live.step import GAVE_UP, step
 from ..engine.order import spatial_order
@@ -84,12 +84,10 @@ class LiveClusters:
         return self._rebuild(change)
 
     def labels(self, positions: Ints, *, cores_only: bool = False) -> Ints:
-        labels = np.empty(len(positions), np.int64)
-        if len(positions):
-            assert self._live
-            with Crew(len(positions) * (1 if cores_only else 4), self.threads) as crew:
-                crew.run("Labelling", label_rows, len(positions), self._live, positions, cores_only, labels)
-        return labels
+        if not self._live or not len(positions):
+            return np.empty(0, np.int64)
+        with Crew(len(positions) * (1 if cores_only else 2 * self.ledger.rows.shape[1]), self.threads) as crew:
+            return labels_of_rows(self._live, positions, cores_only, crew)
 
     def core_clusters(self) -> Ints:
         """By live row: its cluster if it is core, else -1."""
@@ -101,13 +99,9 @@ class LiveClusters:
             self._rebuild(self.no_change())
 
     def predict(self, rows: Floats) -> Ints:
-        labels = np.full(len(rows), -1)
         with Crew(8 * rows.size, self.threads) as crew:
             points = self.space.embed(rows, crew, first_serial=self.counters.arrivals)
-            if self._live:
-                spare_block = partial(np.empty, (points.shape[1], LANES))
-                crew.run("Labelling", label_points, len(points), self._live, points, labels, workspace=spare_block)
-        return labels
+            return labels_of_points(self._live, points, crew) if self._live else np.full(len(rows), -1)
 
     def changes(self) -> tuple[Ints, Ints]:
         """The positions and labels of the rows whose label is not the one last reported."""

@@ -17,11 +17,14 @@ from . import state
 from .components import join
 from .growth import with_room
 from .lists import new_list
+from .neighbourhood import sketches_pay
 from .sites import collapse
+from .sketches import empty_sketches, sketch_leaves
 from .state import COUNT_CEILING, NONE, Components, Live, Search, Slots
 
 ROWS_PER_SPARE_LEAF = 12
 BYTES_PER_ROW = 200
+KEPT_HITS = 200_000
 
 
 def build_live(
@@ -57,11 +60,26 @@ def build_live(
     records[: numbers.max() + 1] = NONE, 0, 0, NONE, NONE, state.UNTOUCHED
     records["cluster"][: numbers.max() + 1] = np.arange(numbers.max() + 1)
     components = Components(records, new_list(2 * capacity), new_list(2 * capacity), new_list(capacity), usage)
-    lists = new_list(capacity), new_list(capacity), new_list(capacity)
-    indexed = tree, radius, float(min_samples), points, weights, rows, sites, table, slots
-    live = Live(*indexed, components, _search_space(tree, capacity, slab), np.empty((leaves + 1, 2), np.int64), *lists)
+    live = Live(
+        *(tree, radius, float(min_samples), points, weights, rows, sites, table, slots),
+        sketches=empty_sketches(0, points, radius.limit),
+        components=components,
+        search=_search_space(tree, capacity, slab),
+        hits=np.empty((leaves + 1, 2), np.int64),
+        kept_hits=np.empty((leaves + KEPT_HITS, 2), np.int64),
+        pending=new_list(capacity),
+        pending_hits=np.empty((capacity, 2), np.int32),
+        lost=new_list(capacity),
+        doubtful=new_list(capacity),
+    )
     _settle(live, founders, site_weights, tags, numbers)
-    return live
+    return _sketched(live, crew) if is_wide(points, radius.norm) else live
+
+
+def _sketched(live: Live, crew: Crew) -> Live:
+    sketched = live._replace(sketches=empty_sketches(len(live.tree.blocks), live.points, live.radius.limit))
+    crew.run("Indexing", sketch_leaves, len(live.tree.blocks), sketched.sketches, live.tree)
+    return sketched if sketches_pay(sketched) else live
 
 
 def _connect(
@@ -79,6 +97,7 @@ def _connect(
 def _search_space(tree: Tree, capacity: int, slab: Slab) -> Search:
     leaves, blocks = len(tree.blocks), capacity // LANES + 1
     return Search(
+        hits=np.empty((leaves + 1, 2), np.int64),
         seeds=np.empty(capacity, np.int32),
         packed=aligned((blocks, *tree.blocks.shape[1:]), np.float64),
         unreached=np.empty(blocks, np.int64),

@@ -9,7 +9,8 @@ from ..loops import lanes_of
 from ..machine import first_lane, int64
 from ..tree import Tree, boxes_in, enclose, place_of, root_of
 from ..walk import MAX_LEVELS, closest_leaf
-from .state import NONE, Records, Slots
+from .sketches import Bytes, sketch
+from .state import Live, Records, Slots
 
 
 def with_room(tree: Tree, spare_leaves: int, slab: Slab) -> Tree:
@@ -37,21 +38,23 @@ def _corners(tree: Tree, node: int) -> tuple[Floats, Floats]:
 
 
 @inline
-def place_site(
-    tree: Tree, slots: Slots, sites: Records, usage: Records, norm: int, point: Floats, query: Floats
-) -> int:
-    """Take a slot for a point, or return NONE if the tree has no room. `query` is a spare block."""
+def place_site(live: Live, site: int) -> bool:
+    """Give a site a slot, if the tree has room."""
+    tree, usage, point, query = live.tree, live.components.usage, live.points[site], live.search.packed[0]
     for axis in range(len(point)):
         query[axis, 0] = point[axis]
     while True:
-        leaf = closest_leaf(tree, norm, query, int64(0))
+        leaf = closest_leaf(tree, live.radius.norm, query, int64(0))
         if tree.filled[leaf] != ALL_LANES:
             break
         if usage[0].leaves == len(tree.blocks) or usage[0].branches + 3 > len(tree.lows):
-            return NONE
-        _make_room(tree, slots, sites, usage, leaf)
+            return False
+        _make_room(tree, live.slots, live.sites, live.sketches.codes, usage, leaf)
     lane = first_lane(~tree.filled[leaf])
     tree.filled[leaf] |= 1 << lane
+    tree.members[leaf, lane], live.sites[site].slot = site, leaf * LANES + lane
+    if len(live.sketches.codes):
+        sketch(live.sketches, point, live.sketches.codes[leaf, lane])
     for axis in range(len(point)):
         tree.blocks[leaf, axis, lane] = point[axis]
     node = leaf
@@ -63,7 +66,7 @@ def place_site(
                 min(lows[axis, place], point[axis]),
                 max(highs[axis, place], point[axis]),
             )
-    return leaf * LANES + lane
+    return True
 
 
 @inline
@@ -76,7 +79,7 @@ def vacate(tree: Tree, leaf: int, lane: int) -> None:
 
 
 @subroutine
-def _make_room(tree: Tree, slots: Slots, sites: Records, usage: Records, leaf: int) -> None:
+def _make_room(tree: Tree, slots: Slots, sites: Records, codes: Bytes, usage: Records, leaf: int) -> None:
     """Split a full leaf, or first the highest of the full branches straight above it."""
     node, used = leaf, usage[0]
     while tree.filled[place_of(tree, node)[0]] == ALL_LANES:
@@ -98,6 +101,8 @@ def _make_room(tree: Tree, slots: Slots, sites: Records, usage: Records, leaf: i
     for lane in lanes_of(moved):
         slots.counts[sibling, lane], slots.weights[sibling, lane] = slots.counts[leaf, lane], slots.weights[leaf, lane]
         slots.tags[sibling, lane], sites[tree.members[leaf, lane]].slot = slots.tags[leaf, lane], sibling * LANES + lane
+        for axis in range(codes.shape[2] if len(codes) else 0):
+            codes[sibling, lane, axis] = codes[leaf, lane, axis]
 
 
 @inline

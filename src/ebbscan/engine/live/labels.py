@@ -2,18 +2,53 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, frozen
+from ..crew import Crew
 from ..distance import Radius
 from ..jit import inline, kernel, subroutine
+from ..lanes import LANES
 from ..loops import claimed, lanes_of
 from ..machine import int64, scratch
 from ..narrow.borders import nearest_core
 from ..tree import Tree
 from ..walk import STACK
+from ..wide.dbscan import CoreIndex
 from .components import stir
 from .lists import listed
 from .neighbourhood import find_neighbours
+from .sketches import Bytes, scan_for_nearest, sketch
 from .state import NONE, Live, Records, Slots, slot_of
+
+MANY_SCANS = 200  # they take as long as indexing the cores for the batch path
+
+
+def labels_of_rows(live: Live, rows: Ints, cores_only: bool, crew: Crew) -> Ints:
+    labels, in_bulk = np.empty(len(rows), np.int64), len(live.sketches.codes) > 0 and len(rows) > MANY_SCANS
+    crew.run("Labelling", _label_rows, len(rows), live, rows, cores_only or in_bulk, labels)
+    if in_bulk and not cores_only:
+        labels[labels < 0] = labels_of_points(live, frozen(live.points[rows[labels < 0]]), crew)
+    return labels
+
+
+def labels_of_points(live: Live, points: Floats, crew: Crew) -> Ints:
+    if len(live.sketches.codes) and len(points) > MANY_SCANS:
+        return _labels_in_bulk(live, points, crew)
+
+    def workspace() -> tuple[Floats, Bytes]:
+        return np.empty((points.shape[1], LANES)), np.empty(live.sketches.codes.shape[2], np.int8)
+
+    labels = np.empty(len(points), np.int64)
+    crew.run("Labelling", _label_points, len(points), live, points, labels, workspace=workspace)
+    return labels
+
+
+def _labels_in_bulk(live: Live, points: Floats, crew: Crew) -> Ints:
+    slots = np.nonzero(live.slots.cores[: len(live.tree.blocks), None] >> np.arange(LANES) & 1)
+    if not len(slots[0]):
+        return np.full(len(points), NONE)
+    cores, tags = frozen(live.points[live.tree.members[slots]]), live.slots.tags[slots].astype(np.int64)
+    components = CoreIndex(cores, tags, live.radius, crew).label(points, True, crew)
+    return np.where(components < 0, NONE, live.components.records["cluster"][components])
 
 
 @inline
@@ -24,9 +59,13 @@ def component_of(slots: Slots, sites: Records, site: int) -> int:
 
 
 @subroutine
-def _nearest_cluster(tree: Tree, radius: Radius, slots: Slots, records: Records, block: Floats, lane: int) -> int:
-    leaf, lane = nearest_core(tree, slots.cores, radius, block, lane, scratch(STACK, np.int64))
-    return records[slots.tags[leaf, lane]].cluster if leaf >= 0 else NONE
+def _nearest_in_tree(tree: Tree, cores: Ints, radius: Radius, block: Floats, lane: int) -> tuple[int, int]:
+    return nearest_core(tree, cores, radius, block, lane, scratch(STACK, np.int64))
+
+
+@inline
+def _cluster_at(live: Live, slot: tuple[int, int]) -> int:
+    return live.components.records[live.slots.tags[slot]].cluster if slot[0] >= 0 else NONE
 
 
 @inline
@@ -39,21 +78,30 @@ def label_of(live: Live, row: int, cores_only: bool) -> int:
     if cores_only:
         return live.sites[site].former_cluster
     leaf, lane = slot_of(live.sites, site)
-    return _nearest_cluster(live.tree, live.radius, live.slots, records, live.tree.blocks[leaf], lane)
+    tree, cores, sketches = live.tree, live.slots.cores, live.sketches
+    if len(sketches.codes):
+        point, code = live.points[site], sketches.codes[leaf, lane]
+        return _cluster_at(live, scan_for_nearest(sketches, tree.members, cores, point, code))
+    return _cluster_at(live, _nearest_in_tree(tree, cores, live.radius, tree.blocks[leaf], lane))
 
 
 @kernel
-def label_rows(ticket: Ints, live: Live, rows: Ints, cores_only: bool, labels: Ints) -> None:
+def _label_rows(ticket: Ints, live: Live, rows: Ints, cores_only: bool, labels: Ints) -> None:
     for at in claimed(ticket):
         labels[at] = label_of(live, rows[at], cores_only)
 
 
 @kernel
-def label_points(ticket: Ints, live: Live, points: Floats, labels: Ints, block: Floats) -> None:
+def _label_points(ticket: Ints, live: Live, points: Floats, labels: Ints, workspace: tuple[Floats, Bytes]) -> None:
+    (block, code), tree, cores = workspace, live.tree, live.slots.cores
     for at in claimed(ticket):
+        if len(live.sketches.codes):
+            sketch(live.sketches, points[at], code)
+            labels[at] = _cluster_at(live, scan_for_nearest(live.sketches, tree.members, cores, points[at], code))
+            continue
         for axis in range(len(block)):
             block[axis, 0] = points[at, axis]
-        labels[at] = _nearest_cluster(live.tree, live.radius, live.slots, live.components.records, block, int64(0))
+        labels[at] = _cluster_at(live, _nearest_in_tree(tree, cores, live.radius, block, int64(0)))
 
 
 @kernel
@@ -63,7 +111,7 @@ def stirred_rows(live: Live, rows: Ints) -> int:
     for site in listed(components.stirred):
         if component_of(live.slots, sites, int64(site)) != NONE:
             leaf, lane = slot_of(sites, int64(site))
-            for at in range(find_neighbours(live.tree, live.radius, leaf, lane, live.hits, components.usage)):
+            for at in range(find_neighbours(live, leaf, lane, live.hits)):
                 other = live.hits[at, 0]
                 for border in lanes_of(live.hits[at, 1] & ~live.slots.cores[other]):
                     stir(components, sites, int64(live.tree.members[other, border]))

@@ -4,15 +4,17 @@ import numpy as np
 
 from ..arrays import Ints
 from ..distance import Radius, near_box, near_row
-from ..jit import inline, subroutine
+from ..jit import inline, kernel, subroutine
 from ..lanes import total
 from ..loops import lanes_of
 from ..machine import int64, popcount, prefetch, scratch
 from ..tree import Tree, boxes_in, root_of
 from ..walk import STACK
-from .state import COUNT_CEILING, Records, Slots
+from .sketches import scan
+from .state import COUNT_CEILING, Live, Slots
 
 PREFETCHED = 12
+SAMPLED_SITES = 4
 CACHED_LEAVES = 20_000
 
 
@@ -22,9 +24,29 @@ def outgrows_cache(tree: Tree) -> bool:
     return len(tree.blocks) > CACHED_LEAVES
 
 
-@subroutine
-def find_neighbours(tree: Tree, radius: Radius, leaf: int, lane: int, hits: Ints, usage: Records) -> int:
+@inline
+def find_neighbours(live: Live, leaf: int, lane: int, hits: Ints) -> int:
     """Fill `hits` with the (leaf, lanes) within reach of a slot, its own included. Return how many."""
+    if len(live.sketches.codes):
+        found, work = scan(live.sketches, live.tree.members, live.tree.filled, leaf, lane, hits)
+    else:
+        found, work = _descend(live.tree, live.radius, leaf, lane, hits)
+    live.components.usage[0].work += work
+    return found
+
+
+@kernel
+def sketches_pay(live: Live) -> bool:
+    """Whether scanning the sketches is less work than descending the tree, on a sample of sites."""
+    saved, leaves = 0, live.components.usage[0].leaves
+    for leaf in range(0, leaves, leaves // SAMPLED_SITES + 1):
+        saved += _descend(live.tree, live.radius, leaf, int64(0), live.hits)[1]
+        saved -= scan(live.sketches, live.tree.members, live.tree.filled, leaf, int64(0), live.hits)[1]
+    return saved >= 0
+
+
+@subroutine
+def _descend(tree: Tree, radius: Radius, leaf: int, lane: int, hits: Ints) -> tuple[int, int]:
     queue, block, leaves = scratch(STACK, np.int64), tree.blocks[leaf], len(tree.blocks)
     node = root_of(tree)
     queue[0], hits[0, 0] = node, node
@@ -46,8 +68,7 @@ def find_neighbours(tree: Tree, radius: Radius, leaf: int, lane: int, hits: Ints
         other = hits[at, 0]
         hits[found, 0], hits[found, 1] = other, near_row(radius, tree.blocks[other], block, lane)
         found += hits[found, 1] != 0
-    usage[0].work += visited + candidates
-    return found
+    return found, visited + candidates
 
 
 @inline

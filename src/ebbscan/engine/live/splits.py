@@ -16,19 +16,24 @@ from ..machine import first_lane, int64, scratch
 from ..tree import Tree
 from ..walk import STACK, members_near_rows, pop, push, push_ancestors, push_members, rows_near_node
 from .components import join, leave, new_component, stir, touch
+from .sketches import Sketches, scan
 from .state import NONE, RESHAPED, Components, Records, Search, Slots
 
 
 @subroutine
-def group_seeds(tree: Tree, radius: Radius, cores: Ints, hits: Ints, found: int, search: Search, usage: Records) -> int:
+def group_seeds(
+    tree: Tree, radius: Radius, cores: Ints, sketches: Sketches, hits: Ints, found: int, search: Search, usage: Records
+) -> int:
     """Return the number of seeds if they form several groups, each seed's `groups` record naming its own; else 0."""
     count = 0
     for at in range(found):
         leaf = hits[at, 0]
         for lane in lanes_of(hits[at, 1] & cores[leaf]):
-            search.seeds[count], source, target = leaf * LANES + lane, tree.blocks[leaf], search.packed[count >> 5]
+            search.seeds[count], target = leaf * LANES + lane, search.packed[count >> 5]
+            # A wide row is read faster from where its values lie together.
+            source = sketches.points[tree.members[leaf, lane]] if len(sketches.codes) else tree.blocks[leaf, :, lane]
             for axis in range(len(source)):
-                target[axis, count & 31] = source[axis, lane]
+                target[axis, count & 31] = source[axis]
             count += 1
     blocks = count + 31 >> 5
     for block in range(blocks):
@@ -134,9 +139,24 @@ def _expand(tree: Tree, radius: Radius, cores: Ints, search: Search, visits: int
     return visits
 
 
+@inline
+def _expand_by_scan(
+    tree: Tree, cores: Ints, sketches: Sketches, search: Search, visits: int, group: int, usage: Records
+) -> int:
+    """Take a group's next visit, and reach all the cores near its rows."""
+    visit = search.visits[search.groups[group].head]
+    search.groups[group].head = visit.next
+    for lane in lanes_of(visit.lanes):
+        found, work = scan(sketches, tree.members, cores, int64(visit.leaf), lane, search.hits)
+        usage[0].work += work
+        for at in range(found):
+            visits = _reach(search, visits, group, search.hits[at, 0], search.hits[at, 1])
+    return visits
+
+
 @subroutine
 def search_from_seeds(
-    tree: Tree, radius: Radius, cores: Ints, search: Search, seeds: int, usage: Records, budget: int
+    tree: Tree, radius: Radius, cores: Ints, sketches: Sketches, search: Search, seeds: int, usage: Records, budget: int
 ) -> int:
     """Search until one group is left, or the budget is spent. Return the number of visits."""
     groups, active, count, visits = search.groups, search.queue, 0, int64(0)
@@ -150,7 +170,10 @@ def search_from_seeds(
     while count > 1 and usage[0].work <= budget:
         turn = (turn + 1) % count
         group = int64(active[turn])
-        visits = _expand(tree, radius, cores, search, visits, group, usage)
+        if len(sketches.codes):
+            visits = _expand_by_scan(tree, cores, sketches, search, visits, group, usage)
+        else:
+            visits = _expand(tree, radius, cores, search, visits, group, usage)
         kept = 0
         for at in range(count):
             record = groups[active[at]]

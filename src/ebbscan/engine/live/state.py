@@ -14,6 +14,7 @@ from ..distance import Radius
 from ..jit import inline
 from ..machine import int64
 from ..tree import Tree
+from .sketches import Sketches
 
 Records = NDArray[Any]
 NONE = -1
@@ -72,6 +73,7 @@ class Components(NamedTuple):
 class Search(NamedTuple):
     """The workspace for deciding whether a component has split."""
 
+    hits: Ints  # a neighbourhood found by sketches
     seeds: Indices  # slots
     packed: Floats  # the seeds' points, as blocks
     unreached: Ints  # by block
@@ -92,10 +94,13 @@ class Live(NamedTuple):
     sites: Records
     table: Indices  # sites, hashed by their points
     slots: Slots
+    sketches: Sketches
     components: Components
     search: Search
     hits: Ints  # the last neighbourhood, as (leaf, lanes)
+    kept_hits: Ints  # the neighbourhoods of this step's new sites, as far as there is room
     pending: Indices  # a list of sites that may have become core
+    pending_hits: Indices  # by pending site: where its kept hits start and stop
     lost: Indices  # a list of sites that are core no more
     doubtful: Indices  # a list of sites whose lower bound has run out
 

@@ -2,7 +2,6 @@
 
 Counts rise first, then cores are lost and components split, and last cores are gained and components merge.
 So no site changes twice, and every split is of rows that shared one cluster before the step.
-    With no overlaps no id is in question, and `labels` is filled for as many new rows as it has room for.
 """
 
 from ..arrays import Indices, Ints
@@ -29,7 +28,7 @@ def step(
     """Add the rows `first + order` and remove `gone`. `moves` pairs a row of `gone` with the row that replaces it.
 
     Return how many `overlaps` there are (see `close_step`), or GAVE_UP if room or budget ran out. After that the
-    index is good only for `label_rows` with `cores_only`, which still tells how things stood before the step.
+    index is good only for `labels_of_rows` with `cores_only`, which still tells how things stood before the step.
     With no overlaps no id is in question, and `labels` is filled for as many new rows as it has room for.
     """
     components, usage = live.components, live.components.usage[0]
@@ -43,8 +42,13 @@ def step(
     for row in range(first, stop):
         prefetch(live.table, home_of(live.points[min(row + 8, stop - 1)], live.table))
         enrol(live.points, live.table, live.rows, live.sites, row)
+    for offset in order:  # all slots first, so that none moves while its neighbourhood is kept
+        if not _place_row(live, first + offset):
+            return GAVE_UP
+    kept = int64(0)
     for offset in order:
-        if not _add_row(live, first + offset) or usage.work > budget:
+        kept = _add_row(live, first + offset, kept)
+        if usage.work > budget:
             return GAVE_UP
     for at in range(len(gone)):
         _prefetch_row(live, gone[min(at + 2, len(gone) - 1)])
@@ -54,8 +58,8 @@ def step(
     # Merges cannot be undone, so this is the last chance to give up. A promotion costs about as much as a row.
     if live.pending[0] * usage.work > 2 * budget * (stop - first + len(gone)):
         return GAVE_UP
-    for site in listed(live.pending):
-        _promote_if_dense(live, int64(site))
+    for at in range(live.pending[0]):
+        _promote_if_dense(live, int64(listed(live.pending)[at]), live.pending_hits[at])
     count = _finish(live, first, stop, moves, overlaps)
     for at in range(0 if count else len(labels)):
         labels[at] = label_of(live, first + at, False)
@@ -86,43 +90,56 @@ def _prefetch_leaf(live: Live, leaf: int) -> None:
 
 
 @inline
-def _neighbours(live: Live, leaf: int, lane: int) -> int:
-    found = find_neighbours(live.tree, live.radius, leaf, lane, live.hits, live.components.usage)
+def _neighbours(live: Live, leaf: int, lane: int, hits: Ints) -> int:
+    found = find_neighbours(live, leaf, lane, hits)
     for at in range(found if outgrows_cache(live.tree) else 0):
-        _prefetch_leaf(live, live.hits[at, 0])
+        _prefetch_leaf(live, hits[at, 0])
     return found
 
 
 @inline
-def _add_row(live: Live, row: int) -> bool:
-    slots, hits, usage = live.slots, live.hits, live.components.usage
+def _place_row(live: Live, row: int) -> bool:
     site = int64(live.rows[row].site)
-    is_new = live.sites[site].slot == NONE
-    if is_new:
-        slot = place_site(
-            live.tree, slots, live.sites, usage, live.radius.norm, live.points[row], live.search.packed[0]
-        )
-        if slot == NONE:
+    if live.sites[site].slot == NONE:
+        if not place_site(live, site):
             return False
-        live.sites[site].slot, live.tree.members[slot >> 5, slot & 31] = slot, site
-        slots.weights[slot >> 5, slot & 31] = slots.counts[slot >> 5, slot & 31] = 0.0
-    leaf, lane = slot_of(live.sites, site)
+        leaf, lane = slot_of(live.sites, site)
+        set_weight(live.slots, leaf, lane, 0.0)
+        live.slots.counts[leaf, lane] = live.min_samples  # so that nothing makes it pending until it is counted
+    return True
+
+
+@inline
+def _add_row(live: Live, row: int, kept: int) -> int:
+    """Count a row in. A new site's neighbourhood joins the `kept` hits; return how many of those there are."""
+    slots, site = live.slots, int64(live.rows[row].site)
+    (leaf, lane), is_new = slot_of(live.sites, site), live.sites[site].oldest == row
     gain = reweigh(live.sites, site, live.weights[row], 1.0, live.min_samples) - slots.weights[leaf, lane]
     if not gain and not is_new:
-        return True
+        return kept
     set_weight(slots, leaf, lane, slots.weights[leaf, lane] + gain)
-    found = _neighbours(live, leaf, lane)
+    hits = live.kept_hits[kept:]
+    found = _neighbours(live, leaf, lane, hits)
     for at in range(found):
         other, counts = hits[at, 0], slots.counts[hits[at, 0]]
         sparse = hits[at, 1] & below(counts, live.min_samples)
         increase(counts, hits[at, 1], gain, COUNT_CEILING * live.min_samples)
         for crossed in lanes_of(sparse & ~below(counts, live.min_samples)):
-            append(live.pending, int64(live.tree.members[other, crossed]))
-    if is_new and slots.counts[leaf, lane] < live.min_samples:
-        slots.counts[leaf, lane] = weight_in(hits, found, slots, live.min_samples)
-        if slots.counts[leaf, lane] >= live.min_samples:
-            append(live.pending, site)
-    return True
+            _make_pending(live, int64(live.tree.members[other, crossed]), kept, kept)
+    if not is_new:
+        return kept
+    slots.counts[leaf, lane] = weight_in(hits, found, slots, live.min_samples)
+    if slots.counts[leaf, lane] < live.min_samples:
+        return kept
+    stop = kept + found if len(hits) - found >= len(live.hits) else kept
+    _make_pending(live, site, kept, stop)
+    return stop
+
+
+@inline
+def _make_pending(live: Live, site: int, first_hit: int, stop: int) -> None:
+    live.pending_hits[live.pending[0], 0], live.pending_hits[live.pending[0], 1] = first_hit, stop
+    append(live.pending, site)
 
 
 @inline
@@ -139,7 +156,7 @@ def _remove_row(live: Live, row: int, budget: int) -> None:
     if not loss and not is_empty:
         return
     set_weight(slots, leaf, lane, slots.weights[leaf, lane] - loss)
-    found = _neighbours(live, leaf, lane)
+    found = _neighbours(live, leaf, lane, hits)
     for at in range(found):
         other, counts = hits[at, 0], slots.counts[hits[at, 0]]
         increase(counts, hits[at, 1], -loss, COUNT_CEILING * live.min_samples)
@@ -153,24 +170,25 @@ def _remove_row(live: Live, row: int, budget: int) -> None:
     while live.doubtful[0] and live.components.usage[0].work <= budget:
         site = take_last(live.doubtful)
         if live.sites[site].slot != NONE:
-            found, is_dense = _recount(live, site)
-            if not is_dense:
+            leaf, lane = slot_of(live.sites, site)
+            found = find_neighbours(live, leaf, lane, hits)
+            if not _is_dense(live, site, hits, found):
                 _demote(live, site, found, budget)
 
 
 @inline
-def _recount(live: Live, site: int) -> tuple[int, bool]:
+def _is_dense(live: Live, site: int, hits: Ints, found: int) -> bool:
+    """Count a site anew."""
     leaf, lane = slot_of(live.sites, site)
-    found = find_neighbours(live.tree, live.radius, leaf, lane, live.hits, live.components.usage)
-    live.slots.counts[leaf, lane] = count = weight_in(live.hits, found, live.slots, live.min_samples)
-    return found, count >= live.min_samples
+    live.slots.counts[leaf, lane] = count = weight_in(hits, found, live.slots, live.min_samples)
+    return count >= live.min_samples
 
 
 @inline
-def _stir_borders(live: Live, found: int) -> None:
+def _stir_borders(live: Live, hits: Ints, found: int) -> None:
     for at in range(found):
-        leaf = live.hits[at, 0]
-        for lane in lanes_of(live.hits[at, 1] & ~live.slots.cores[leaf]):
+        leaf = hits[at, 0]
+        for lane in lanes_of(hits[at, 1] & ~live.slots.cores[leaf]):
             stir(live.components, live.sites, int64(live.tree.members[leaf, lane]))
 
 
@@ -186,19 +204,27 @@ def _demote(live: Live, site: int, found: int, budget: int) -> None:
     slots.cores[leaf] &= ~(1 << lane)
     live.sites[site].former_cluster = components.records[component].cluster
     append(live.lost, site)
-    _stir_borders(live, found)
-    seeds = group_seeds(live.tree, live.radius, slots.cores, live.hits, found, live.search, usage)
+    _stir_borders(live, live.hits, found)
+    seeds = group_seeds(live.tree, live.radius, slots.cores, live.sketches, live.hits, found, live.search, usage)
     if seeds and usage[0].work <= budget:
-        visits = search_from_seeds(live.tree, live.radius, slots.cores, live.search, seeds, usage, budget)
+        visits = search_from_seeds(
+            live.tree, live.radius, slots.cores, live.sketches, live.search, seeds, usage, budget
+        )
         if usage[0].work <= budget:
             split_off(live.tree, slots, live.sites, components, live.search, visits, component)
 
 
 @inline
-def _promote_if_dense(live: Live, site: int) -> None:
-    slots, hits, component = live.slots, live.hits, int64(NONE)
-    found, is_dense = _recount(live, site) if live.sites[site].slot != NONE else (0, False)
-    if not is_dense:
+def _promote_if_dense(live: Live, site: int, kept: Indices) -> None:
+    slots, component, (leaf, lane) = live.slots, int64(NONE), slot_of(live.sites, site)
+    if leaf < 0:
+        return
+    hits, found = live.kept_hits[kept[0] :], int64(kept[1] - kept[0])
+    for at in range(found):
+        hits[at, 1] &= live.tree.filled[hits[at, 0]]
+    if not found:
+        hits, found = live.hits, find_neighbours(live, leaf, lane, live.hits)
+    if not _is_dense(live, site, hits, found):
         return
     for at in range(found):
         tags, cores = slots.tags[hits[at, 0]], hits[at, 1] & slots.cores[hits[at, 0]]
@@ -207,10 +233,9 @@ def _promote_if_dense(live: Live, site: int) -> None:
             is_another = component != NONE and component != met
             component = merge(live.components, slots, live.sites, component, met) if is_another else met
             cores &= ~equal(tags, component)
-    _stir_borders(live, found)
+    _stir_borders(live, hits, found)
     component = new_component(live.components, int64(NONE)) if component == NONE else component
     join(live.components, slots, live.sites, site, component)
-    leaf, lane = slot_of(live.sites, site)
     slots.cores[leaf] |= 1 << lane
 
 

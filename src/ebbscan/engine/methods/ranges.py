@@ -16,7 +16,7 @@ from ..order import spatial_order
 from ..tree import Tree, boxes_in, build_tree, place_of, root_of
 from ..walk import STACK
 from ..wide.cells import cell_order
-from ..wide.screen import Screen, build_screen, centre_of, is_wide
+from ..wide.screen import Centre, Screen, build_screen, centre_of, is_wide
 from ..wide.shelves import Shelves, build_shelves
 from ..wide.sweep import Batch, neighbours, prune_shelf, screen_leaf, shelves_to_sweep, sweep
 from .indexed import rows_at
@@ -41,11 +41,11 @@ class _Output(NamedTuple):
 class _Part(NamedTuple):
     start: int
     stop: int
-    layout: Tree | tuple[Shelves, Floats]
+    layout: Tree | tuple[Shelves, Centre]
     sizes: Ints  # the rows under each node of a tree
 
     @classmethod
-    def of(cls, start: int, stop: int, layout: Tree | tuple[Shelves, Floats]) -> "_Part":
+    def of(cls, start: int, stop: int, layout: Tree | tuple[Shelves, Centre]) -> "_Part":
         sizes = np.zeros(len(layout.filled) if isinstance(layout, Tree) else 0, np.int64)
         if isinstance(layout, Tree):
             _count_rows(layout, sizes)
@@ -105,7 +105,7 @@ class RangeIndex:
             self.parts = parts = (*parts, _Part.of(start, len(points), self._index(points[start:], crew)))
         return parts
 
-    def _index(self, points: Floats, crew: Crew) -> Tree | tuple[Shelves, Floats]:
+    def _index(self, points: Floats, crew: Crew) -> Tree | tuple[Shelves, Centre]:
         if not is_wide(points, EUCLIDEAN):
             return build_tree(points, crew)
         centre = centre_of(points)
