@@ -191,12 +191,29 @@ def test_steps_and_rebuilds_give_the_same_ids_and_events(kind, columns, eps, mon
     X = table(kind, 50_000, columns, R(1))
     X[25_000:] = X[25_000:][np.argsort(X[25_000:, 0])]
     histories = []
-    for overhead in 10**9, -(10**9):
+    for overhead, worth_threads in (10**9, 10**9), (10**9, 0), (-(10**9), 0):
         monkeypatch.setattr(live_clusters, "REBUILD_OVERHEAD", overhead)
-        model = IncrementalDBSCAN(eps, 4, window=20_000)
+        monkeypatch.setattr(live_clusters, "WORTH_THREADS", worth_threads)
+        model = IncrementalDBSCAN(eps, 4, window=20_000, n_jobs=3)
         histories.append([(update.labels.tolist(), update.events) for update in map(model.insert, np.split(X, 100))])
         assert_equals_refit(model, X[-20_000:])
-    assert histories[0] == histories[1]
+    assert histories[0] == histories[1] == histories[2]
+
+
+def test_a_step_that_cannot_start_its_threads_changes_nothing(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    X = R(0).random((31_000, 2))
+    model = IncrementalDBSCAN(0.006, 4).fit(X[:30_000])
+    model.insert(X[30_000:30_001])
+    with monkeypatch.context() as patch:
+        patch.setattr(live_clusters, "WORTH_THREADS", 0)
+        patch.setattr(ThreadPoolExecutor, "submit", lambda pool, *_: refuse(pool))
+        with pytest.raises(RuntimeError, match="thread"):
+            model.insert(X[30_001:] + 0.001)
+    model.insert(X[30_001:])
+    assert_equals_refit(model, X)
 
 
 @pytest.mark.parametrize("offset", [0, 1.7e9])

@@ -104,8 +104,9 @@ class Calls(RuleBasedStateMachine):
         max_age=st.sampled_from([None, 6]),
         auto=st.sampled_from([False, False, False, True]),
         overhead=st.sampled_from([live_clusters.REBUILD_OVERHEAD, 0, 10**9]),
+        worth_threads=st.sampled_from([live_clusters.WORTH_THREADS, 0]),
     )
-    def start(self, seed, metric, kind, columns, min_samples, window, max_age, auto, overhead):
+    def start(self, seed, metric, kind, columns, min_samples, window, max_age, auto, overhead, worth_threads):
         self.rng, self.now = np.random.default_rng(seed), 0
         self.pool = table_for(metric, kind, 200, columns, self.rng)
         exact = metric in ("manhattan", "chebyshev")  # an automatic radius is a distance in the data
@@ -113,6 +114,7 @@ class Calls(RuleBasedStateMachine):
         self.mirror = Mirror(eps=eps, min_samples=min_samples, metric=metric, window=window, max_age=max_age)
         self.patch = pytest.MonkeyPatch()
         self.patch.setattr(live_clusters, "REBUILD_OVERHEAD", overhead)
+        self.patch.setattr(live_clusters, "WORTH_THREADS", worth_threads)
 
     def teardown(self):
         if hasattr(self, "patch"):

@@ -17,6 +17,7 @@ from ..engine.live.components import oldest_row, rename
 from ..engine.live.labels import calm, labels_of_points, labels_of_rows, stirred_rows
 from ..engine.live.state import Live
 from ..engine.live.step import GAVE_UP, step
+from ..engine.live.survey import survey_on_threads
 from ..engine.order import spatial_order
 from ..engine.space import Space
 from .ledger import NO_ROWS, SMALLEST_ROOM, Batch, Ledger
@@ -28,6 +29,7 @@ IN_TURN = np.arange(800, dtype=np.int32)
 REBUILD_OVERHEAD = 20_000
 REBUILD_PER_ROW = 6
 FIRST_GUESS_PER_ROW = 30.0
+WORTH_THREADS = 100_000  # work times columns
 
 
 class Counters(NamedTuple):
@@ -57,7 +59,7 @@ class LiveClusters:
         self._live: Live | None = None
         self._core_clusters = NO_ROWS  # while there is no index
         self._slab = Slab()
-        self._all_stirred, self._work_per_row = True, FIRST_GUESS_PER_ROW
+        self._work_per_row = FIRST_GUESS_PER_ROW
 
     def no_change(self) -> Change:
         batch = self.ledger.batch_at(NO_ROWS)
@@ -86,7 +88,7 @@ class LiveClusters:
     def labels(self, positions: Ints, *, cores_only: bool = False) -> Ints:
         if not self._live or not len(positions):
             return np.empty(0, np.int64)
-        with Crew(len(positions) * (1 if cores_only else 2 * self.ledger.rows.shape[1]), self.threads) as crew:
+        with Crew(0 if cores_only else 2 * len(positions) * self.ledger.rows.shape[1], self.threads) as crew:
             return labels_of_rows(self._live, positions, cores_only, crew)
 
     def core_clusters(self) -> Ints:
@@ -108,20 +110,19 @@ class LiveClusters:
         live, ledger = self._live, self.ledger
         if not live:
             return NO_ROWS, NO_ROWS
-        if self._all_stirred or live.components.stirred[0] > ledger.count // 8 + LANES:
-            positions = ledger.positions()
-        else:
-            positions = np.empty(ledger.count + 1, np.int64)
-            positions = np.sort(positions[: stirred_rows(live, positions)])
+        positions = np.empty(ledger.count + 1, np.int64)
+        count = stirred_rows(live, positions)
+        positions = ledger.positions() if count < 0 else np.sort(positions[:count])
         labels = self.labels(positions)
         changed = labels != ledger.reported[positions]
-        ledger.reported[positions], self._all_stirred = labels, False
-        calm(live)
+        ledger.reported[positions] = labels
+        calm(live, ledger.count // 4 + LANES)
         return positions[changed], labels[changed]
 
     def _load_kernels(self, live: Live) -> None:
         """Compile with nothing to do: Ctrl-C is still let through, and no later step will stall."""
-        step(live, 0, IN_TURN[:0], NO_ROWS, NO_MOVES, 0, self._overlaps, NO_ROWS)
+        step(live, 0, IN_TURN[:0], NO_ROWS, NO_MOVES, 0, False, self._overlaps, NO_ROWS)
+        survey_on_threads(live, 0, IN_TURN[:0], NO_ROWS, 0, Crew(0))
         oldest_row.compile((typeof(live.components), typeof(live.sites), int64))  # type: ignore[attr-defined]
         rename(live.components, live.sites, NO_MOVES)
 
@@ -134,6 +135,20 @@ class LiveClusters:
         self.ledger.reported[first : self.ledger.end] = labels
         return labels
 
+    def _run_step(self, live: Live, change: Change, moves: Ints, budget: int, labels: Ints) -> int:
+        first, added, gone = self.ledger.end, len(change.points), change.gone
+        order, changed = IN_TURN[:added], added + len(gone)
+        if changed > len(IN_TURN):  # the order changes no result, and neighbours in space share their cache lines
+            with Crew(0) as crew:
+                order = spatial_order(frozen(change.points), crew)[0] if added else order
+            gone = gone[live.sites["slot"][live.rows["site"][gone]].argsort()]
+        cells = int(changed * self._work_per_row * live.points.shape[1])
+        if cells > WORTH_THREADS:
+            with Crew(cells, self.threads) as crew:
+                if not survey_on_threads(live, first, order, gone, budget, crew):
+                    return GAVE_UP
+        return step(live, first, order, gone, moves, budget, cells > WORTH_THREADS, self._overlaps, labels)
+
     def _step(self, live: Live, change: Change, budget: int) -> tuple[Ints, list[Event]] | None:
         ledger, added, changed = self.ledger, len(change.points), len(change.points) + len(change.gone)
         first, moves = ledger.end, change.moves
@@ -143,18 +158,17 @@ class LiveClusters:
         if len(moves):
             moves = np.column_stack([moves[:, 0], moves[:, 1] + first])
         labels = ledger.reported[first : first + added] if added <= LANES else NO_ROWS  # saves a call when it counts
-        order, gone = IN_TURN[:added], change.gone
-        if changed > len(IN_TURN):  # the order changes no result, and neighbours in space share their cache lines
-            with Crew(0) as crew:
-                order = spatial_order(frozen(change.points), crew)[0] if added else order
-            gone = gone[live.sites["slot"][live.rows["site"][gone]].argsort()]
-        count = step(live, first, order, gone, moves, budget, self._overlaps, labels)
+        try:
+            count = self._run_step(live, change, moves, budget, labels)
+        except BaseException:  # no memory or no thread for the survey, which has already added slots
+            self._drop_index()
+            raise
         if count == GAVE_UP:
             self._work_per_row = max(self._work_per_row, budget / changed)
             self._drop_index()
             return None
         if changed:
-            work = live.components.usage.item()[-1] / changed
+            work = live.components.usage["work"].item() / changed
             self._work_per_row += (work - self._work_per_row) * changed / (changed + LANES)
         ledger.commit(added, change.gone)
         self.counters = change.counters

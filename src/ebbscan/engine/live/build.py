@@ -20,11 +20,11 @@ from .lists import new_list
 from .neighbourhood import sketches_pay
 from .sites import collapse
 from .sketches import empty_sketches, sketch_leaves
-from .state import COUNT_CEILING, NONE, Components, Live, Search, Slots
+from .state import COUNT_CEILING, NONE, Components, Live, Search, Slots, Survey
 
 ROWS_PER_SPARE_LEAF = 12
 BYTES_PER_ROW = 200
-KEPT_HITS = 200_000
+HITS_PER_ROW = 4
 
 
 def build_live(
@@ -56,7 +56,7 @@ def build_live(
     )
 
     usage, records = np.zeros(1, state.USAGE), np.empty(2 * capacity, state.COMPONENT)
-    usage[0] = len(packed.blocks), len(packed.lows) - 1, numbers.max() + 1, 0
+    usage[0] = len(packed.blocks), len(packed.lows) - 1, numbers.max() + 1, 0, 0
     records[: numbers.max() + 1] = NONE, 0, 0, NONE, NONE, state.UNTOUCHED
     records["cluster"][: numbers.max() + 1] = np.arange(numbers.max() + 1)
     components = Components(records, new_list(2 * capacity), new_list(2 * capacity), new_list(capacity), usage)
@@ -66,9 +66,9 @@ def build_live(
         components=components,
         search=_search_space(tree, capacity, slab),
         hits=np.empty((leaves + 1, 2), np.int64),
-        kept_hits=np.empty((leaves + KEPT_HITS, 2), np.int64),
+        survey=Survey(np.empty(capacity * HITS_PER_ROW, np.int64), np.empty((capacity, 2), np.int64)),
         pending=new_list(capacity),
-        pending_hits=np.empty((capacity, 2), np.int32),
+        pending_items=np.empty(capacity, np.int32),
         lost=new_list(capacity),
         doubtful=new_list(capacity),
     )

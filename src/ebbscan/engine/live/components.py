@@ -16,8 +16,13 @@ def touch(components: Components, component: int, change: int) -> None:
 
 
 @inline
+def all_stirred(components: Components) -> bool:
+    return components.stirred[0] >= components.usage[0].most_stirred
+
+
+@inline
 def stir(components: Components, sites: Records, site: int) -> None:
-    if not sites[site].is_stirred:
+    if not all_stirred(components) and not sites[site].is_stirred:
         sites[site].is_stirred = True
         append(components.stirred, site)
 
@@ -119,6 +124,6 @@ def rename(components: Components, sites: Records, names: Ints) -> None:
         record = components.records[names[at, 0]]
         if record.cluster != names[at, 1]:
             record.cluster, site = names[at, 1], int64(record.head)
-            for _ in range(record.sites):
+            for _ in range(0 if all_stirred(components) else record.sites):
                 stir(components, sites, site)
                 site = int64(sites[site].after)

@@ -13,7 +13,7 @@ from ..narrow.borders import nearest_core
 from ..tree import Tree
 from ..walk import STACK
 from ..wide.dbscan import CoreIndex
-from .components import stir
+from .components import all_stirred, stir
 from .lists import listed
 from .neighbourhood import find_neighbours
 from .sketches import Bytes, scan_for_nearest, sketch
@@ -106,15 +106,14 @@ def _label_points(ticket: Ints, live: Live, points: Floats, labels: Ints, worksp
 
 @kernel
 def stirred_rows(live: Live, rows: Ints) -> int:
-    """List the rows whose label may have changed since `calm`, and return how many."""
+    """List the rows whose label may have changed since `calm`, and return how many, or NONE if any may have."""
     components, sites, count = live.components, live.sites, 0
     for site in listed(components.stirred):
-        if component_of(live.slots, sites, int64(site)) != NONE:
+        if component_of(live.slots, sites, int64(site)) != NONE and not all_stirred(components):
             leaf, lane = slot_of(sites, int64(site))
-            for at in range(find_neighbours(live, leaf, lane, live.hits)):
-                other = live.hits[at, 0]
-                for border in lanes_of(live.hits[at, 1] & ~live.slots.cores[other]):
-                    stir(components, sites, int64(live.tree.members[other, border]))
+            stir_borders(live, find_neighbours(live, leaf, lane))
+    if all_stirred(components):
+        return NONE
     for site in listed(components.stirred):
         row = sites[site].oldest
         while row != NONE:
@@ -123,8 +122,17 @@ def stirred_rows(live: Live, rows: Ints) -> int:
     return count
 
 
+@inline
+def stir_borders(live: Live, found: int) -> None:
+    """Stir the sites in `live.hits` that are not core."""
+    for at in range(0 if all_stirred(live.components) else found):
+        leaf = live.hits[at, 0]
+        for lane in lanes_of(live.hits[at, 1] & ~live.slots.cores[leaf]):
+            stir(live.components, live.sites, int64(live.tree.members[leaf, lane]))
+
+
 @kernel
-def calm(live: Live) -> None:
+def calm(live: Live, most_stirred: int) -> None:
     for site in listed(live.components.stirred):
         live.sites[site].is_stirred = False
-    live.components.stirred[0] = 0
+    live.components.stirred[0], live.components.usage[0].most_stirred = 0, most_stirred

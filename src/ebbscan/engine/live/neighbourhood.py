@@ -25,12 +25,17 @@ def outgrows_cache(tree: Tree) -> bool:
 
 
 @inline
-def find_neighbours(live: Live, leaf: int, lane: int, hits: Ints) -> int:
-    """Fill `hits` with the (leaf, lanes) within reach of a slot, its own included. Return how many."""
+def search(live: Live, leaf: int, lane: int, hits: Ints) -> tuple[int, int]:
+    """Fill `hits` with the (leaf, lanes) within reach of a slot, its own included. Return how many, and the work."""
     if len(live.sketches.codes):
-        found, work = scan(live.sketches, live.tree.members, live.tree.filled, leaf, lane, hits)
-    else:
-        found, work = _descend(live.tree, live.radius, leaf, lane, hits)
+        return scan(live.sketches, live.tree.members, live.tree.filled, leaf, lane, hits)
+    return _descend(live.tree, live.radius, leaf, lane, hits)
+
+
+@inline
+def find_neighbours(live: Live, leaf: int, lane: int) -> int:
+    """Search into `live.hits`, and return how many there are."""
+    found, work = search(live, leaf, lane, live.hits)
     live.components.usage[0].work += work
     return found
 

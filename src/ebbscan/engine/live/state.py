@@ -47,7 +47,7 @@ COMPONENT = _record(
     change="i4",
 )
 UNTOUCHED, SHRUNK, RESHAPED = range(3)
-USAGE = _record(leaves="i8", branches="i8", components="i8", work="i8")
+USAGE = _record(leaves="i8", branches="i8", components="i8", work="i8", most_stirred="i8")
 GROUP = _record(parent="i4", head="i4", tail="i4", component="i4")
 VISIT = _record(lanes="i8", leaf="i4", group="i4", next="i4")
 
@@ -66,7 +66,7 @@ class Components(NamedTuple):
     records: Records
     touched: Indices  # a list
     free: Indices  # a list
-    stirred: Indices  # a list of sites
+    stirred: Indices  # a list of sites; once it has `most_stirred`, all count as stirred
     usage: Records
 
 
@@ -84,6 +84,13 @@ class Search(NamedTuple):
     expanded: Ints  # by leaf
 
 
+class Survey(NamedTuple):
+    """The neighbourhoods of a step's rows, as far as there is room."""
+
+    hits: Ints  # leaf << LANES | lanes
+    spans: Ints  # by item: where its hits start and stop
+
+
 class Live(NamedTuple):
     tree: Tree
     radius: Radius
@@ -98,9 +105,9 @@ class Live(NamedTuple):
     components: Components
     search: Search
     hits: Ints  # the last neighbourhood, as (leaf, lanes)
-    kept_hits: Ints  # the neighbourhoods of this step's new sites, as far as there is room
+    survey: Survey
     pending: Indices  # a list of sites that may have become core
-    pending_hits: Indices  # by pending site: where its kept hits start and stop
+    pending_items: Indices  # beside it: the item of each in the survey, or NONE
     lost: Indices  # a list of sites that are core no more
     doubtful: Indices  # a list of sites whose lower bound has run out
 

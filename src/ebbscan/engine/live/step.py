@@ -6,24 +6,33 @@ So no site changes twice, and every split is of rows that shared one cluster bef
 
 from ..arrays import Indices, Ints
 from ..jit import inline, kernel
-from ..lanes import LANES, below, equal, increase
+from ..lanes import below, equal, increase
 from ..loops import lanes_of
 from ..machine import first_lane, int64, prefetch
-from .components import close_step, join, leave, merge, new_component, stir, touch
-from .growth import place_site, vacate
-from .labels import component_of, label_of
+from .components import close_step, join, leave, merge, new_component, touch
+from .growth import vacate
+from .labels import component_of, label_of, stir_borders
 from .lists import append, listed, take_last
-from .neighbourhood import find_neighbours, outgrows_cache, set_weight, weight_in
-from .sites import enrol, home_of, reweigh, withdraw
+from .neighbourhood import find_neighbours, set_weight, weight_in
+from .sites import reweigh, withdraw
 from .splits import group_seeds, search_from_seeds, split_off
 from .state import COUNT_CEILING, NONE, RESHAPED, SHRUNK, Live, slot_of
+from .survey import AHEAD, prefetch_around, recall_neighbours, survey
 
 GAVE_UP = -1
 
 
 @kernel
 def step(
-    live: Live, first: int, order: Indices, gone: Ints, moves: Ints, budget: int, overlaps: Ints, labels: Ints
+    live: Live,
+    first: int,
+    order: Indices,
+    gone: Ints,
+    moves: Ints,
+    budget: int,
+    is_surveyed: bool,
+    overlaps: Ints,
+    labels: Ints,
 ) -> int:
     """Add the rows `first + order` and remove `gone`. `moves` pairs a row of `gone` with the row that replaces it.
 
@@ -31,35 +40,31 @@ def step(
     index is good only for `labels_of_rows` with `cores_only`, which still tells how things stood before the step.
     With no overlaps no id is in question, and `labels` is filled for as many new rows as it has room for.
     """
-    components, usage = live.components, live.components.usage[0]
-    usage.work, stop = 0, first + len(order)
+    if not is_surveyed and not survey(live, first, order, gone, budget):
+        return GAVE_UP
+    components, usage, stop = live.components, live.components.usage[0], first + len(order)
     for at in range(len(moves)):
         component = component_of(live.slots, live.sites, int64(live.rows[moves[at, 0]].site))
         moves[at, 0] = NONE
         if component != NONE:
             touch(components, component, int64(RESHAPED))
             moves[at, 0] = components.records[component].cluster
-    for row in range(first, stop):
-        prefetch(live.table, home_of(live.points[min(row + 8, stop - 1)], live.table))
-        enrol(live.points, live.table, live.rows, live.sites, row)
-    for offset in order:  # all slots first, so that none moves while its neighbourhood is kept
-        if not _place_row(live, first + offset):
-            return GAVE_UP
-    kept = int64(0)
-    for offset in order:
-        kept = _add_row(live, first + offset, kept)
+    for item in range(len(order)):
+        prefetch_around(live, min(item + AHEAD, len(order) - 1), False)
+        _add_row(live, first + order[item], item)
         if usage.work > budget:
             return GAVE_UP
     for at in range(len(gone)):
-        _prefetch_row(live, gone[min(at + 2, len(gone) - 1)])
-        _remove_row(live, gone[at], budget)
+        prefetch_around(live, len(order) + min(at + AHEAD, len(gone) - 1), True)
+        _prefetch_rows(live, gone, at)
+        _remove_row(live, gone[at], len(order) + at, budget)
         if usage.work > budget:
             return GAVE_UP
     # Merges cannot be undone, so this is the last chance to give up. A promotion costs about as much as a row.
-    if live.pending[0] * usage.work > 2 * budget * (stop - first + len(gone)):
+    if live.pending[0] * usage.work > 2 * budget * (len(order) + len(gone)):
         return GAVE_UP
     for at in range(live.pending[0]):
-        _promote_if_dense(live, int64(listed(live.pending)[at]), live.pending_hits[at])
+        _promote_if_dense(live, int64(listed(live.pending)[at]), int64(live.pending_items[at]))
     count = _finish(live, first, stop, moves, overlaps)
     for at in range(0 if count else len(labels)):
         labels[at] = label_of(live, first + at, False)
@@ -67,83 +72,48 @@ def step(
 
 
 @inline
-def _prefetch_row(live: Live, row: int) -> None:
+def _prefetch_rows(live: Live, gone: Ints, at: int) -> None:
+    """A row leads to its site, and that to its slot and its ring, so each is asked for earlier than the next."""
+    last = len(gone) - 1
+    prefetch(live.rows, gone[min(at + 3 * AHEAD, last)])
+    prefetch(live.sites, live.rows[gone[min(at + 2 * AHEAD, last)]].site)
+    row = gone[min(at + AHEAD, last)]
     site = live.sites[live.rows[row].site]
-    leaf = int64(site.slot) >> 5
-    if live.slots.cores[leaf] >> (site.slot & 31) & 1:
+    prefetch(live.weights, row)
+    prefetch(live.slots.weights, site.slot)
+    prefetch(live.slots.tags, site.slot)
+    if live.slots.cores[site.slot >> 5] >> (site.slot & 31) & 1:
         prefetch(live.sites, site.before)
         prefetch(live.sites, site.after)
-    prefetch(live.slots.weights, site.slot)
-    _prefetch_leaf(live, leaf)
-    for start in range(0, live.tree.blocks[leaf].size, 8):
-        prefetch(live.tree.blocks[leaf], start)
 
 
 @inline
-def _prefetch_leaf(live: Live, leaf: int) -> None:
-    """In a large window a step waits mostly for memory, so ask for all that it will need at once."""
-    for start in range(0, LANES, 8):
-        prefetch(live.slots.counts[leaf], start)
-    for start in range(0, LANES, 16):
-        prefetch(live.slots.tags[leaf], start)
-        prefetch(live.tree.members[leaf], start)
-
-
-@inline
-def _neighbours(live: Live, leaf: int, lane: int, hits: Ints) -> int:
-    found = find_neighbours(live, leaf, lane, hits)
-    for at in range(found if outgrows_cache(live.tree) else 0):
-        _prefetch_leaf(live, hits[at, 0])
-    return found
-
-
-@inline
-def _place_row(live: Live, row: int) -> bool:
-    site = int64(live.rows[row].site)
-    if live.sites[site].slot == NONE:
-        if not place_site(live, site):
-            return False
-        leaf, lane = slot_of(live.sites, site)
-        set_weight(live.slots, leaf, lane, 0.0)
-        live.slots.counts[leaf, lane] = live.min_samples  # so that nothing makes it pending until it is counted
-    return True
-
-
-@inline
-def _add_row(live: Live, row: int, kept: int) -> int:
-    """Count a row in. A new site's neighbourhood joins the `kept` hits; return how many of those there are."""
-    slots, site = live.slots, int64(live.rows[row].site)
+def _add_row(live: Live, row: int, item: int) -> None:
+    slots, hits, site = live.slots, live.hits, int64(live.rows[row].site)
     (leaf, lane), is_new = slot_of(live.sites, site), live.sites[site].oldest == row
     gain = reweigh(live.sites, site, live.weights[row], 1.0, live.min_samples) - slots.weights[leaf, lane]
     if not gain and not is_new:
-        return kept
+        return
     set_weight(slots, leaf, lane, slots.weights[leaf, lane] + gain)
-    hits = live.kept_hits[kept:]
-    found = _neighbours(live, leaf, lane, hits)
+    found = recall_neighbours(live, item, leaf, lane)
     for at in range(found):
         other, counts = hits[at, 0], slots.counts[hits[at, 0]]
         sparse = hits[at, 1] & below(counts, live.min_samples)
         increase(counts, hits[at, 1], gain, COUNT_CEILING * live.min_samples)
         for crossed in lanes_of(sparse & ~below(counts, live.min_samples)):
-            _make_pending(live, int64(live.tree.members[other, crossed]), kept, kept)
-    if not is_new:
-        return kept
-    slots.counts[leaf, lane] = weight_in(hits, found, slots, live.min_samples)
-    if slots.counts[leaf, lane] < live.min_samples:
-        return kept
-    stop = kept + found if len(hits) - found >= len(live.hits) else kept
-    _make_pending(live, site, kept, stop)
-    return stop
+            _make_pending(live, int64(live.tree.members[other, crossed]), int64(NONE))
+    if is_new and _count_anew(live, leaf, lane, found):
+        _make_pending(live, site, item)
 
 
 @inline
-def _make_pending(live: Live, site: int, first_hit: int, stop: int) -> None:
-    live.pending_hits[live.pending[0], 0], live.pending_hits[live.pending[0], 1] = first_hit, stop
+def _make_pending(live: Live, site: int, item: int) -> None:
+    live.pending_items[live.pending[0]] = item
     append(live.pending, site)
 
 
 @inline
-def _remove_row(live: Live, row: int, budget: int) -> None:
+def _remove_row(live: Live, row: int, item: int, budget: int) -> None:
     slots, hits, site = live.slots, live.hits, int64(live.rows[row].site)
     leaf, lane = slot_of(live.sites, site)
     withdraw(live.rows, live.sites, row)
@@ -156,7 +126,7 @@ def _remove_row(live: Live, row: int, budget: int) -> None:
     if not loss and not is_empty:
         return
     set_weight(slots, leaf, lane, slots.weights[leaf, lane] - loss)
-    found = _neighbours(live, leaf, lane, hits)
+    found = recall_neighbours(live, item, leaf, lane)
     for at in range(found):
         other, counts = hits[at, 0], slots.counts[hits[at, 0]]
         increase(counts, hits[at, 1], -loss, COUNT_CEILING * live.min_samples)
@@ -171,25 +141,16 @@ def _remove_row(live: Live, row: int, budget: int) -> None:
         site = take_last(live.doubtful)
         if live.sites[site].slot != NONE:
             leaf, lane = slot_of(live.sites, site)
-            found = find_neighbours(live, leaf, lane, hits)
-            if not _is_dense(live, site, hits, found):
+            found = find_neighbours(live, leaf, lane)
+            if not _count_anew(live, leaf, lane, found):
                 _demote(live, site, found, budget)
 
 
 @inline
-def _is_dense(live: Live, site: int, hits: Ints, found: int) -> bool:
-    """Count a site anew."""
-    leaf, lane = slot_of(live.sites, site)
-    live.slots.counts[leaf, lane] = count = weight_in(hits, found, live.slots, live.min_samples)
+def _count_anew(live: Live, leaf: int, lane: int, found: int) -> bool:
+    """Set a slot's count from its neighbourhood in `hits`, and return whether that makes it dense."""
+    live.slots.counts[leaf, lane] = count = weight_in(live.hits, found, live.slots, live.min_samples)
     return count >= live.min_samples
-
-
-@inline
-def _stir_borders(live: Live, hits: Ints, found: int) -> None:
-    for at in range(found):
-        leaf = hits[at, 0]
-        for lane in lanes_of(hits[at, 1] & ~live.slots.cores[leaf]):
-            stir(live.components, live.sites, int64(live.tree.members[leaf, lane]))
 
 
 @inline
@@ -204,7 +165,7 @@ def _demote(live: Live, site: int, found: int, budget: int) -> None:
     slots.cores[leaf] &= ~(1 << lane)
     live.sites[site].former_cluster = components.records[component].cluster
     append(live.lost, site)
-    _stir_borders(live, live.hits, found)
+    stir_borders(live, found)
     seeds = group_seeds(live.tree, live.radius, slots.cores, live.sketches, live.hits, found, live.search, usage)
     if seeds and usage[0].work <= budget:
         visits = search_from_seeds(
@@ -215,16 +176,10 @@ def _demote(live: Live, site: int, found: int, budget: int) -> None:
 
 
 @inline
-def _promote_if_dense(live: Live, site: int, kept: Indices) -> None:
-    slots, component, (leaf, lane) = live.slots, int64(NONE), slot_of(live.sites, site)
-    if leaf < 0:
-        return
-    hits, found = live.kept_hits[kept[0] :], int64(kept[1] - kept[0])
-    for at in range(found):
-        hits[at, 1] &= live.tree.filled[hits[at, 0]]
-    if not found:
-        hits, found = live.hits, find_neighbours(live, leaf, lane, live.hits)
-    if not _is_dense(live, site, hits, found):
+def _promote_if_dense(live: Live, site: int, item: int) -> None:
+    slots, hits, component, (leaf, lane) = live.slots, live.hits, int64(NONE), slot_of(live.sites, site)
+    found = recall_neighbours(live, item, leaf, lane) if leaf >= 0 else 0
+    if not found or not _count_anew(live, leaf, lane, found):
         return
     for at in range(found):
         tags, cores = slots.tags[hits[at, 0]], hits[at, 1] & slots.cores[hits[at, 0]]
@@ -233,7 +188,7 @@ def _promote_if_dense(live: Live, site: int, kept: Indices) -> None:
             is_another = component != NONE and component != met
             component = merge(live.components, slots, live.sites, component, met) if is_another else met
             cores &= ~equal(tags, component)
-    _stir_borders(live, hits, found)
+    stir_borders(live, found)
     component = new_component(live.components, int64(NONE)) if component == NONE else component
     join(live.components, slots, live.sites, site, component)
     slots.cores[leaf] |= 1 << lane
