@@ -76,6 +76,11 @@ def graph(data: Data) -> Calls:
     return fit(sparse.csr_array(tree.sparse_distance_matrix(tree, EPS)), metric="precomputed")
 
 
+def wide(data: Data) -> Calls:
+    """Thirty sensors that follow three quantities."""
+    return fit(data.points @ np.linalg.qr(data.rng.normal(size=(30, 3)))[0].T)
+
+
 def predict(data: Data) -> Calls:
     model, new_rows = ebbscan.DBSCAN(EPS, min_samples=MIN_SAMPLES).fit(data.points), data.points + 0.1
     tree = cKDTree(model.components_)
@@ -144,6 +149,7 @@ FEATURES: dict[str, Callable[[Data], Calls]] = {
     "cosine": directions,
     "haversine": lambda data: fit(np.radians(data.degrees), 2e-6, metric="haversine"),
     "geo": lambda data: fit(data.degrees, 12, metric="geo"),
+    "30-columns": wide,
     "other-metric": lambda data: fit(data.points, metric="minkowski", p=3),
     "weights": lambda data: fit(data.points, weights=data.rng.uniform(0.5, 1.5, data.rows)),
     "pandas": lambda data: fit(pd.DataFrame(data.points, columns=list("abc"))),

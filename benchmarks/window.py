@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,15 +12,19 @@ from benchmarks.isolation import Limits, add_limit_options
 from benchmarks.sliding import EbbscanWindow, IncdbscanWindow, Stream
 from benchmarks.step_timing import time_steps
 from benchmarks.table import Table, duration, times
-from benchmarks.workloads import WINDOWS, drift
+from benchmarks.workloads import WINDOWS, drift, embeddings
 
 # Rows per step: the most steps to time.
 MAX_STEPS = {1: 5_000, 100: 200, 10_000: 30}
 # Clusters travel a fixed distance over a stream, so its length in windows sets the density.
 WINDOWS_PER_STREAM = 5
+EMBEDDINGS = "window-384d"
+NAMES = (*WINDOWS, EMBEDDINGS)
 
 
 def drifting_stream(name: str, seed: int, windows: int = WINDOWS_PER_STREAM) -> Stream:
+    if name == EMBEDDINGS:  # unit rows, so that the peers need no cosine
+        return Stream(embeddings(windows * 20_000, 384, seed), 20_000, 0.5**0.5, 5)
     columns, window, eps, min_samples = WINDOWS[name]
     return Stream(drift(windows * window, columns, seed)[0], window, eps, min_samples)
 
@@ -54,19 +59,19 @@ def race(stream: Stream, limits: Limits) -> bool:
     return True
 
 
-def parse_options(program: str, description: str | None) -> tuple[list[str], int, Limits]:
+def parse_options(program: str, description: str | None, names: Iterable[str]) -> tuple[list[str], int, Limits]:
     parser = argparse.ArgumentParser(prog=program, description=description)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(WINDOWS)} (default: all)")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(names)} (default: all)")
     parser.add_argument("--seed", type=int, default=0)
     add_limit_options(parser, seconds=120)
     options = parser.parse_args()
-    if unknown := [name for name in options.names if name not in WINDOWS]:
-        parser.error(f"No workload is named {unknown[0]!r}. Choose from {', '.join(WINDOWS)}.")
-    return options.names or list(WINDOWS), options.seed, Limits(options.time_cap, options.memory_cap)
+    if unknown := [name for name in options.names if name not in names]:
+        parser.error(f"No workload is named {unknown[0]!r}. Choose from {', '.join(names)}.")
+    return options.names or list(names), options.seed, Limits(options.time_cap, options.memory_cap)
 
 
 def main() -> int:
-    names, seed, limits = parse_options("python -m benchmarks.window", __doc__)
+    names, seed, limits = parse_options("python -m benchmarks.window", __doc__, NAMES)
     passed = True
     for name in names:
         stream = drifting_stream(name, seed)

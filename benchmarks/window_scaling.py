@@ -12,6 +12,7 @@ from benchmarks.sliding import EbbscanWindow, Stream
 from benchmarks.step_timing import time_steps
 from benchmarks.table import Table, duration, megabytes, times
 from benchmarks.window import MAX_STEPS, drifting_stream, parse_options
+from benchmarks.workloads import WINDOWS
 
 GROWTH = 10
 LONG_STREAM_WINDOWS, WINDOWS_PER_LINE, ROWS_PER_STEP = 100, 10, 100
@@ -64,7 +65,7 @@ def _slide_to_the_end(stream: Stream) -> Iterator[list[tuple[float, int]]]:
 
 
 def main() -> int:
-    names, seed, limits = parse_options("python -m benchmarks.window_scaling", __doc__)
+    names, seed, limits = parse_options("python -m benchmarks.window_scaling", __doc__, WINDOWS)
     passed = [report(name, seed, limits) for name in names for report in (report_larger_window, report_long_stream)]
     return 0 if all(passed) else 1
 

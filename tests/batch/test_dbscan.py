@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from oracle import brute_force_dbscan
 from samples import col, table
 from scipy import sparse
+from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
 
@@ -168,6 +169,15 @@ def test_attributes_equal_those_of_scikit_learn(options):
     for name in "labels_", "core_sample_indices_", "components_":
         assert_array_equal(getattr(ours, name), getattr(theirs, name), strict=True)
     assert_array_equal(ours.predict(X), theirs.labels_)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, np.asfortranarray, np.float32])
+def test_the_cores_of_a_large_table_are_listed_and_copied(convert):
+    X = convert(R(0).random((300_000, 2)))
+    model, reach = DBSCAN(0.002, min_samples=4).fit(X), cKDTree(X).query(X, [4], workers=-1)[0][:, 0]
+    assert_array_equal(model.core_sample_indices_, np.flatnonzero(reach <= 0.002), strict=True)
+    assert_array_equal(model.components_, X[reach <= 0.002], strict=True)
+    assert_array_equal(model.predict(X), model.labels_, strict=True)
 
 
 def test_precomputed_distances_fit_and_predict():

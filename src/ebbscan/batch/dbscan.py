@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..engine.arrays import Floats, Ints
-from ..engine.dbscan import Predictor, cluster
+from ..engine.dbscan import Predictor, cluster, gather_cores
 from ..engine.metrics import BORDERS, METRICS, check_choice, check_count, check_density
 from ..engine.radius import knee, suggest_eps
 from ..engine.weights import exact_weights
@@ -132,13 +132,11 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         self.eps_ = (
             suggest_eps(rows, self.min_samples, metric, threads, weights) if is_auto(self.eps) else float(self.eps)
         )
-        self.labels_, is_core = cluster(rows, self.eps_, self.min_samples, metric, weights, self.border, threads)
-        self.core_sample_indices_ = cores = is_core.nonzero()[0]
-        core_rows = rows.take(cores, axis=0, mode="clip")
-        self.components_ = core_rows if rows is X else _rows_at(X, cores)
-        self._predictor: Any = Predictor(
-            core_rows, self.labels_.take(cores, mode="clip"), self.eps_, metric, self.border
-        )
+        clustering = cluster(rows, self.eps_, self.min_samples, metric, weights, self.border, threads)
+        self.labels_ = clustering.labels
+        self.core_sample_indices_, cores, clusters = gather_cores(rows, clustering, threads)
+        self.components_ = cores if rows is X else _rows_at(X, self.core_sample_indices_)
+        self._predictor: Any = Predictor(cores, clusters, self.eps_, metric, self.border)
 
     def _general(self, X: Any, count: int) -> Any:
         from .general import GeneralMetric

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Flags, Floats, Ints
+from .arrays import Flags, Floats, Indices, Ints
 from .crew import Crew
 from .distance import Radius
 from .metrics import BORDERS, check_choice, check_density
@@ -15,6 +15,8 @@ from .space import Space
 from .weights import exact_weights
 from .wide import dbscan as wide
 from .wide.screen import is_wide
+
+STRIP = 1 << 17  # rows
 
 
 class Clustering(NamedTuple):
@@ -48,10 +50,33 @@ def cluster(
         return Clustering(*path.cluster(points, space.radius, min_samples, exact, border == "nearest", crew))
 
 
+def gather_cores(rows: NDArray[Any], clustering: Clustering, threads: int | None) -> tuple[Ints, NDArray[Any], Indices]:
+    """The core rows' numbers, a copy of those rows, and their clusters."""
+    labels, is_core = clustering
+    if len(rows) <= STRIP:
+        numbers = is_core.nonzero()[0]
+        return numbers, rows.take(numbers, axis=0), labels.take(numbers).astype(np.int32)
+    strips = [slice(start, start + STRIP) for start in range(0, len(rows), STRIP)]
+    ends = np.cumsum([np.count_nonzero(is_core[strip]) for strip in strips])
+    numbers, clusters = np.empty(ends[-1], np.int64), np.empty(ends[-1], np.int32)
+    cores = np.empty((ends[-1], rows.shape[1]), rows.dtype)
+
+    def gather(at: int) -> None:
+        strip, found = strips[at], is_core[strips[at]].nonzero()[0]
+        place = slice(ends[at] - len(found), ends[at])
+        np.add(found, strip.start, out=numbers[place])
+        rows[strip].take(found, axis=0, out=cores[place], mode="clip")  # the default mode would buffer
+        clusters[place] = labels[strip].take(found, mode="clip")
+
+    with Crew(rows.size, threads) as crew:
+        crew.map(gather, range(len(strips)))
+    return numbers, cores, clusters
+
+
 class Predictor:
     """Labels new rows as border rows of the given cores. The index is built on first use."""
 
-    def __init__(self, cores: NDArray[Any], clusters: Ints, eps: float, metric: str, border: str) -> None:
+    def __init__(self, cores: NDArray[Any], clusters: Ints | Indices, eps: float, metric: str, border: str) -> None:
         if cores.ndim != 2 or clusters.shape != (len(cores),):
             raise ValueError("There must be one cluster for each core row.")
         self.cores, self.clusters, self.space, self.nearest = cores, clusters, Space(metric, eps), border == "nearest"

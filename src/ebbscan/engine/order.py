@@ -21,8 +21,11 @@ BOX_SAMPLE = 256
 RUN, POSITION, KEY, SIZE = range(4)
 
 
-def spatial_order(points: Floats, crew: Crew) -> tuple[Indices, Indices]:
-    """Row numbers in order, and at each position the number of halvings that parted it from the one before."""
+def spatial_order(points: Floats, crew: Crew, spare: Ints | None = None) -> tuple[Indices, Indices]:
+    """Row numbers in order, and at each position the number of halvings that parted it from the one before.
+
+    `spare`, with one item for each row, is overwritten. That saves touching fresh memory, which is slow.
+    """
     rows, columns = points.shape
     order, depths = np.arange(rows, dtype=np.int32), np.zeros(rows, np.int32)
     runs, row_bits, depth, longest = np.array([[0, rows]]), rows.bit_length(), 0, rows
@@ -34,7 +37,7 @@ def spatial_order(points: Floats, crew: Crew) -> tuple[Indices, Indices]:
         if not key_count:
             break
         bits = min(KEY_BITS - row_bits - (len(runs) - 1).bit_length(), longest.bit_length() + 8 + 2 * columns)
-        keys = np.empty(key_count, np.int64)
+        keys = np.empty(key_count, np.int64) if spare is None else spare[:key_count]
         crew.run("Sorting", _encode, tile_count, points, order, tiles, boxes, bits, row_bits, keys)
         _sort(keys, crew)
         crew.run("Sorting", _decode, tile_count, keys, tiles, runs, bits, row_bits, depth, order, depths)

@@ -43,10 +43,10 @@ def boxes_in(tree: Tree, branch: int) -> tuple[Floats, Floats]:
     return tree.lows[branch - len(tree.blocks)], tree.highs[branch - len(tree.blocks)]
 
 
-def build_tree(points: Floats, crew: Crew) -> Tree:
-    """Index one or more points. A leaf's members are their row numbers."""
+def build_tree(points: Floats, crew: Crew, spare: Ints | None = None) -> Tree:
+    """Index one or more points. A leaf's members are their row numbers. `spare` is as in `spatial_order`."""
     rows, columns = points.shape
-    order, depths = spatial_order(points, crew)
+    order, depths = spatial_order(points, crew, spare)
     spans = np.empty((2 * rows + 2 * LANES, 2), np.int32)
     # The more columns, the less a tidy box prunes, and the more a full leaf is worth.
     leaves, nodes = _group(depths, min(columns, 12), spans)

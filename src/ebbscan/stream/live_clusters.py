@@ -191,11 +191,9 @@ class LiveClusters:
         carried[len(kept) + change.moves[:, 1]] = before[change.moves[:, 0]]
 
         new = LiveClusters(self.space, self.min_samples, self.ledger.renewed(kept, change.batch), self.threads)
-        new.counters, new._work_per_row, new._slab = (
-            change.counters,
-            self._work_per_row,
-            self._slab if len(carried) else Slab(),
-        )
+        new.counters, new._work_per_row = change.counters, self._work_per_row
+        if len(carried):
+            new._slab = self._slab
         if change.choose and new.ledger.count:
             new.space = change.choose(new.ledger.batch_at(new.ledger.positions()))
         if new.ledger.count:

@@ -29,10 +29,8 @@ def export_clusters(clusters: LiveClusters) -> dict[str, Any]:
 def restore_clusters(empty: LiveClusters, state: dict[str, Any]) -> LiveClusters:
     """Fill `empty` from an export. Kernels trust their input, so a state that does not add up is refused."""
     rows, ids = np.asarray(state["rows"], np.float64), as_ids(state["ids"])
-    times, weights = (
-        np.asarray(state["times"], np.float64),
-        exact_weights(state["weights"], len(rows), empty.min_samples),
-    )
+    times = np.asarray(state["times"], np.float64)
+    weights = exact_weights(state["weights"], len(rows), empty.min_samples)
     core_clusters, reported = (np.asarray(state[name], np.int64) for name in ("core_clusters", "reported"))
     counters = Counters(
         int(state["arrivals"]), int(state["next_id"]), float(state["newest"]), int(state["next_choice"])

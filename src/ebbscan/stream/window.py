@@ -97,14 +97,10 @@ class Window:
                 admitted, added = (np.arange(added) if admitted is None else admitted)[-self.size :], self.size
             if (excess := ledger.count - len(gone) + added - self.size) > 0:
                 gone = _union(gone, ledger.oldest(excess, gone))
-        expired = ledger.ids[
-            np.setdiff1d(gone, replaced) if len(replaced) and gone is not replaced else gone[len(replaced) :]
-        ]
-        return (
-            admitted,
-            gone,
-            expired if admitted is None else np.concatenate([expired, np.delete(batch.ids, admitted)]),
-        )
+        expired = ledger.ids[np.delete(gone, gone.searchsorted(replaced)) if len(replaced) else gone]
+        if admitted is not None:
+            expired = np.concatenate([expired, np.delete(batch.ids, admitted)])
+        return admitted, gone, expired
 
 
 def _union(positions: Ints, others: Ints) -> Ints:

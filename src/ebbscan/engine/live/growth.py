@@ -62,10 +62,8 @@ def place_site(live: Live, site: int) -> bool:
         node, place = place_of(tree, node)
         lows, highs = boxes_in(tree, node)
         for axis in range(len(point)):
-            lows[axis, place], highs[axis, place] = (
-                min(lows[axis, place], point[axis]),
-                max(highs[axis, place], point[axis]),
-            )
+            lows[axis, place] = min(lows[axis, place], point[axis])
+            highs[axis, place] = max(highs[axis, place], point[axis])
     return True
 
 

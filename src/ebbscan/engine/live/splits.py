@@ -122,9 +122,8 @@ def _expand(tree: Tree, radius: Radius, cores: Ints, search: Search, visits: int
         usage[0].work += 1
         if node >= len(tree.blocks):
             rows &= rows_near_node(radius, block, tree, node)
-            top = push_members(
-                stack, top, tree, node, rows, lanes & members_near_rows(radius, tree, node, tree, leaf, rows)
-            )
+            lanes &= members_near_rows(radius, tree, node, tree, leaf, rows)
+            top = push_members(stack, top, tree, node, rows, lanes)
             continue
         targets = cores[node] & ~search.expanded[node] & ~equal(search.marks[node], group)
         near = flooded if node == leaf else 0

@@ -39,9 +39,9 @@ def connect(
 def cluster(
     points: Floats, radius: Radius, min_samples: int, weights: Floats | None, nearest: bool, crew: Crew
 ) -> tuple[Ints, Flags]:
-    tree = build_tree(points, crew)
-    leaves, (sets, fringe) = len(tree.blocks), connect(tree, len(points), radius, min_samples, weights, crew)
     labels, is_core = np.empty(len(points), np.int64), np.ones(len(points), np.bool_)
+    tree = build_tree(points, crew, spare=labels)
+    leaves, (sets, fringe) = len(tree.blocks), connect(tree, len(points), radius, min_samples, weights, crew)
     crew.run("Labelling", label_cores, leaves, tree, sets, labels, is_core)
     tag_branches(tree, sets)
     crew.run("Labelling border rows", label_borders, leaves, tree, fringe, tree, radius, sets, nearest, labels)

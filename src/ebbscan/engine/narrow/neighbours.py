@@ -49,11 +49,9 @@ def _search(
                 reach = highest(bounds, rows)
                 lanes &= tree.filled[node] & members_near_rows(Radius(reach, norm), tree, node, query, leaf, rows)
                 # Boxes that nearly touch go on top, so that the bounds have shrunk when the others come up.
-                close = lanes & members_near_rows(
-                    Radius(lowest(bounds, rows) / 16, norm), tree, node, query, leaf, rows
-                )
-                top = push_members(
-                    stack, push_members(stack, top, tree, node, rows, lanes ^ close), tree, node, rows, close
-                )
+                touch = Radius(lowest(bounds, rows) / 16, norm)
+                close = lanes & members_near_rows(touch, tree, node, query, leaf, rows)
+                top = push_members(stack, top, tree, node, rows, lanes ^ close)
+                top = push_members(stack, top, tree, node, rows, close)
         for lane in lanes_of(filled):
             copy_out(lists, lane, k, result, query.members[leaf, lane])

@@ -84,10 +84,8 @@ def _nearest_cores(
                 for at in range(screen_leaf(cores, leaf, query, rows, batch)):
                     row = first + batch.slots[at]
                     for hit in lanes_of(batch.possible[at]):
-                        core, distance = (
-                            cores.members[leaf, hit],
-                            exact_distance(cores, leaf, hit, query, batch.rows[at]),
-                        )
+                        core = cores.members[leaf, hit]
+                        distance = exact_distance(cores, leaf, hit, query, batch.rows[at])
                         tied = distance == distances[row]
                         if distance < distances[row] or (
                             tied and (best[row] < 0 or comes_before(points[core], points[best[row]]))

@@ -60,7 +60,5 @@ def _assign(ticket: Ints, loose: Ints, size: int, pivots: Shelves, cells: Ints, 
                     scores[lane] = halves[lane] - dots[lane]
                 best = lowest(scores, ALL_LANES)
                 if best + screen.halves[row] < gaps[row]:
-                    gaps[row], cells[row] = (
-                        best + screen.halves[row],
-                        pivots.members[leaf, first_lane(equal(scores, best))],
-                    )
+                    gaps[row] = best + screen.halves[row]
+                    cells[row] = pivots.members[leaf, first_lane(equal(scores, best))]
