@@ -303,5 +303,6 @@ def test_ctrl_c_at_any_moment_leaves_a_whole_model(batch):
 def test_it_can_end_a_river_pipeline():
     pipeline = compose.Select("x") | IncrementalDBSCAN(1, 2)
     for x in 0, 0.5, 9:
-        pipeline.learn_one({"x": x, "other": 100 * x})
+        pipeline.learn_one({"x": x, "other": 100 * x}, ids=str(x), t=0)
     assert [pipeline.predict_one({"x": x, "other": 0}) for x in (0.2, 9)] == [0, -1]
+    assert pipeline["IncrementalDBSCAN"].ids_.tolist() == ["0", "0.5", "9"]

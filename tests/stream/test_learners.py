@@ -3,7 +3,10 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
+from river import checks
 from sklearn.base import clone
 
 from ebbscan import AMFIDBSCAN, EDDS, EINCKM, IDBSCAN, ODED, Canopy, IncrementalDBSCAN
@@ -11,6 +14,7 @@ from ebbscan import AMFIDBSCAN, EDDS, EINCKM, IDBSCAN, ODED, Canopy, Incremental
 PLAIN_ODED = partial(ODED, refine=False)
 ENDLESS = [IncrementalDBSCAN(0.5), EINCKM(), EDDS(), ODED(), PLAIN_ODED()]
 GROWING = [AMFIDBSCAN(0.5), AMFIDBSCAN(0.5, arrivals="paper"), IDBSCAN(0.5), Canopy(2.0)]
+RIVER_CHECKS = "learn_one pickling shuffle_features_no_impact predict_one_before_any_learn no_state_aliasing_with_input"
 CHUNKS = [1, 50, 200, 1200, "fit"]
 LONG = np.c_[np.random.default_rng(0).uniform(0, 10, 1200), np.random.default_rng(1).normal(0, 0.05, 1200)]
 
@@ -66,3 +70,25 @@ def test_merging_by_separation_keeps_a_long_cluster_whole_in_small_chunks_or_wit
     # Touching pieces of an even band have a separation of 1.73 if equal, and over 1.75 if one is a third longer.
     assert keeps_whole(model, chunk) == (chunk in (1, 50))
     assert keeps_whole(clone(model).set_params(merge_factor=2.25), chunk)
+
+
+@pytest.mark.parametrize("model", ENDLESS, ids=repr)
+def test_follows_rivers_conventions(model):
+    checks.check_estimator(clone(model))
+    # River has no data for clusterers, so check_estimator passes over the checks that need some.
+    stream = [({"x": x, "y": y}, None) for x, y in np.random.default_rng(0).normal(0, 0.2, (120, 2)).tolist()]
+    for name in RIVER_CHECKS.split():
+        getattr(checks.common, f"check_{name}")(clone(model), stream)
+
+
+@pytest.mark.parametrize("model", ENDLESS, ids=repr)
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_is_matched_by_name_to_features_learnt_one_by_one(model, frame):
+    model, rows = clone(model), np.random.default_rng(0).normal([0, 9], 0.2, (100, 2))
+    for x, y in rows:
+        model.learn_one({"x": x, "y": y})
+    swapped = frame({"y": rows[:, 1], "x": rows[:, 0]})
+    np.testing.assert_array_equal(model.predict(swapped), model.predict(rows))
+    assert model.partial_fit(swapped).predict([[0, 9], [9, 0]]).clip(max=0).tolist() == [0, -1]
+    with pytest.raises(ValueError, match="the frame has"):
+        model.partial_fit(frame({"x": rows[:, 0], "z": rows[:, 1]}))

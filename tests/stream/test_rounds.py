@@ -7,10 +7,8 @@ from datetime import datetime, timedelta
 from functools import partial
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
-from river import checks, preprocessing
+from river import preprocessing
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -22,7 +20,6 @@ PLAIN_ODED = partial(ODED, refine=False)
 METHODS = {"einckm": EINCKM, "edds": EDDS, "oded": ODED, "plain-oded": PLAIN_ODED}
 every_method = pytest.mark.parametrize("make", METHODS.values(), ids=METHODS)
 fading_methods = pytest.mark.parametrize("make", [EDDS, ODED, PLAIN_ODED], ids=list(METHODS)[1:])
-RIVER_CHECKS = "learn_one pickling shuffle_features_no_impact predict_one_before_any_learn no_state_aliasing_with_input"
 NOON = datetime(2024, 5, 1, 12)
 
 
@@ -38,15 +35,6 @@ def with_stray(rows, stray=(50, -50)):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_follows_scikit_learns_conventions(make):
     check_estimator(make())
-
-
-@every_method
-def test_follows_rivers_conventions(make):
-    checks.check_estimator(make())
-    # River has no data for clusterers, so check_estimator passes over the checks that need some.
-    stream = [({"x": x, "y": y}, None) for x, y in blobs(0, 120).tolist()]
-    for name in RIVER_CHECKS.split():
-        getattr(checks.common, f"check_{name}")(make(), stream)
 
 
 @every_method
@@ -261,19 +249,6 @@ def test_a_pipeline_shows_its_parameters_and_passes_on_only_our_options(make):
     assert pipeline._get_params()["model"]["min_chunk"] == 1
     with pytest.raises(ValueError, match="clone"):
         pipeline.mutate({"model": {"min_chunk": 2}})
-
-
-@every_method
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_a_frame_is_matched_by_name_to_features_learnt_one_by_one(make, frame):
-    model, rows = make(), blobs(0, 100, [0]) + np.array([0, 9])
-    for x, y in rows:
-        model.learn_one({"x": x, "y": y})
-    swapped = frame({"y": rows[:, 1], "x": rows[:, 0]})
-    np.testing.assert_array_equal(model.predict(swapped), model.predict(rows))
-    assert model.partial_fit(swapped).predict([[0, 9], [9, 0]]).clip(max=0).tolist() == [0, -1]
-    with pytest.raises(ValueError, match="the frame has"):
-        model.partial_fit(frame({"x": rows[:, 0], "z": rows[:, 1]}))
 
 
 @every_method

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 
 from ..engine.arrays import Flags, Floats, Ints
 from ..engine.metrics import check_density
@@ -19,6 +19,7 @@ from .ledger import NO_ROWS, Batch, Ledger
 from .lineage import Event
 from .live_clusters import Change, LiveClusters
 from .one_row import OneRowMixin
+from .river_names import RiverNames
 from .snapshot import export_clusters, restore_clusters
 from .window import Window
 
@@ -32,7 +33,7 @@ class Update(NamedTuple):
     events: list[Event]
 
 
-class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
+class IncrementalDBSCAN(OneRowMixin, ClusterMixin, RiverNames):
     """After every call, the partition is that of `DBSCAN(border="nearest")` on the live rows.
 
     Across a call, old and new clusters are paired greedily by most shared core rows (ties: the older id).
@@ -108,9 +109,9 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
         options = ids, times, sample_weight, replace, allow_gaps
         with self._lock():
             if "n_features_in_" in self.__dict__:
-                return self._learn(as_rows(self, X, reset=False, ensure_min_samples=0), *options)
+                return self._learn(self._as_rows(X, reset=False), *options)
             with unchanged_on_error(self):
-                return self._learn(as_rows(self, X, reset=True, ensure_min_samples=0), *options)
+                return self._learn(self._as_rows(X, reset=True), *options)
 
     def delete(self, ids: Any) -> Update:
         """Remove rows. An id that is not live is a KeyError."""
@@ -165,7 +166,7 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> Ints:
         """The cluster of the nearest core row within `eps_`, else -1. The model does not change."""
-        return self._predict(as_rows(self, X, reset=False, ensure_min_samples=0))
+        return self._predict(self._as_rows(X, reset=False))
 
     def partial_fit(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **options: Any
@@ -173,6 +174,23 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, BaseEstimator):
         """`insert`, under scikit-learn's name. `labels_` then covers all live rows."""
         self.insert(X, sample_weight=sample_weight, **options)
         return self
+
+    def learn_one(  # type: ignore[override]
+        self,
+        x: Any,
+        ids: Any = None,
+        times: Any = None,
+        sample_weight: float | None = None,
+        replace: bool = False,
+        *,
+        allow_gaps: bool = False,
+    ) -> None:
+        """`insert` one row: a mapping from feature to number, or a sequence."""
+        # River's pipelines read this signature, and hold back the options that are meant for other steps.
+        with self._lock():
+            super().learn_one(
+                x, ids=ids, times=times, sample_weight=sample_weight, replace=replace, allow_gaps=allow_gaps
+            )
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, **options: Any) -> Self:
         """Forget all rows, then `insert` these."""

@@ -1,33 +1,17 @@
 """River's interface, one row at a time, without depending on river."""
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from ..engine.arrays import Floats, Ints
-from ..validation import unchanged_on_error
+from ..validation import as_rows, unchanged_on_error
 
 
 class OneRowMixin(ABC):
     """A row is a mapping from feature to number, or a sequence. The first row learnt fixes the features."""
-
-    _supervised = False  # river's pipelines ask
-
-    def __new__(cls, *_: Any, **__: Any) -> Self:
-        # Pipelines take only river's own kind. Importing it here would slow down everyone who has no use for it.
-        if "river.base" in sys.modules:
-            sys.modules["river.base"].Clusterer.register(cls)
-        return super().__new__(cls)
-
-    def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
-        """An unfitted copy, under river's name."""
-        if include_attributes:
-            raise ValueError("clone() gives an unfitted model. For a fitted one, use copy.deepcopy().")
-        return clone(self).set_params(**new_params or {})
 
     @abstractmethod
     def _learn(self, rows: Floats, **options: Any) -> object:
@@ -49,6 +33,17 @@ class OneRowMixin(ABC):
     def predict_one(self, x: Any) -> int:
         """The cluster of one row, or -1."""
         return int(self._predict(self._keys_and_row(x)[1])[0])
+
+    def _as_rows(self, X: Any, *, reset: bool) -> Floats:
+        """A frame's columns are matched by name to the features that `learn_one` has seen."""
+        keys = self.__dict__.get("feature_keys_")
+        if keys and hasattr(X, "columns") and "feature_names_in_" not in self.__dict__:
+            if set(X.columns) != set(keys):
+                raise ValueError(
+                    f"The model's features are {keys}, but the frame has {list(X.columns)}. Give the same."
+                )
+            X = X[keys].to_numpy()
+        return as_rows(self, X, reset=reset, ensure_min_samples=0)
 
     def _keys_and_row(self, x: Any) -> tuple[list[Any] | None, Floats]:
         known, keys = self.__dict__, None

@@ -17,9 +17,9 @@ from ...validation import as_rows, is_auto, unchanged_on_error
 from ..ids import Ids, as_ids
 from ..lineage import Event
 from ..one_row import OneRowMixin
+from ..river_names import RiverNames
 from . import saving, timing
 from .numbering import heirs, named, renumbered
-from .river_names import RiverNames
 from .state import HISTORY, NO_IDS, Batch, Clock, Outcome, Round, Rows, Stream
 
 LARGEST_VALUE = 1e100  # sums of squares must stay finite
@@ -135,17 +135,6 @@ class RoundClusterer(OneRowMixin, ClusterMixin, RiverNames):
     @cached_property
     def _stream(self) -> Stream:
         raise NotFittedError(f"This {type(self).__name__} has learnt no rows yet. Call fit or partial_fit first.")
-
-    def _as_rows(self, X: Any, *, reset: bool) -> Floats:
-        """A frame's columns are matched by name to the features that `learn_one` has seen."""
-        keys = self.__dict__.get("feature_keys_")
-        if keys and hasattr(X, "columns") and "feature_names_in_" not in self.__dict__:
-            if set(X.columns) != set(keys):
-                raise ValueError(
-                    f"The model's features are {keys}, but the frame has {list(X.columns)}. Give the same."
-                )
-            X = X[keys].to_numpy()
-        return as_rows(self, X, reset=reset, ensure_min_samples=0)
 
     def _check_parameters(self) -> None:
         if not is_auto(self.min_samples):
