@@ -3,13 +3,8 @@ import paper_oracles
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import brute_force_dbscan
-from scipy.spatial.distance import cdist
 
 from ebbscan import DMDBSCAN
-from ebbscan.engine.arrays import frozen
-from ebbscan.engine.crew import Crew
-from ebbscan.engine.methods.indexed import tree_of
-from ebbscan.engine.methods.spacing import spacings
 
 on_cases = pytest.mark.parametrize(("rows", "new_rows", "eps"), list(paper_oracles.cases()))
 
@@ -46,16 +41,3 @@ def test_the_fringe_of_a_pile_takes_its_label():
     piles = np.array([[9.0, 0], [0, 0]])
     rows = np.r_[np.tile(piles, (1500, 1)), ring, ring + piles[0]]
     assert DMDBSCAN([0.01, 0.5]).fit_predict(rows)[3000:].tolist() == [1] * 30 + [0] * 30
-
-
-@pytest.mark.parametrize("columns", [1, 2, 3, 8])
-@pytest.mark.parametrize("count", [1, 40, 1500])
-def test_the_curve_of_distances_matches_brute_force(columns, count):
-    rng = np.random.default_rng(count)
-    rows = rng.standard_cauchy((count, columns))
-    rows[::3] = rows[::3].round()  # piles and ties
-    expected, rows = np.sort(cdist(rows, rows), axis=1), frozen(rows)
-    with Crew(rows.size) as crew:
-        for k in 1, 5, 70:
-            found = spacings(rows, tree_of(rows, crew), k, crew)
-            assert_allclose(np.sort(found), np.sort(expected[:, min(k, count) - 1]), rtol=1e-12)

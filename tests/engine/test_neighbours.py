@@ -27,6 +27,8 @@ def test_neighbours_equal_a_full_sort(metric, seed, kind, rows, columns, k, own)
     ranked = np.argsort(apart, axis=1, kind="stable")[:, :k]
     expected = np.take_along_axis(apart, ranked, axis=1) ** (0.5 if metric == "euclidean" else 1)
     found = nearest(X, k, metric, queries)
+    if own:
+        assert_array_equal(kth_distances(X, k, metric), found.distances[:, -1])
     if metric in ("cosine", "haversine", "geo"):
         assert_allclose(found.distances, expected, rtol=1e-7, atol=1e-8)
         assert_allclose(np.take_along_axis(apart, found.rows, axis=1), expected, rtol=1e-7, atol=1e-8)

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from .arrays import Floats
 from .crew import Crew
 from .narrow import neighbours as narrow
+from .narrow.spacing import spacings
 from .shortlist import Nearest
 from .space import Space
+from .tree import build_tree
 from .wide import neighbours as wide
 from .wide.screen import is_wide
 
@@ -45,4 +47,9 @@ def nearest(
 
 def kth_distances(rows: NDArray[Any], k: int, metric: str = "euclidean", threads: int | None = None) -> Floats:
     """Each row's distance to its `k`-th nearest row, itself included; to the farthest if there are fewer."""
-    return nearest(rows, min(k, len(rows)), metric, threads=threads, last=1).distances[:, 0]
+    space = Space(metric)
+    if not len(rows) or is_wide(rows, space.radius.norm):
+        return nearest(rows, min(k, len(rows)), metric, threads=threads, last=1).distances[:, 0]
+    with Crew(rows.size, threads) as crew:
+        tree = build_tree(space.embed(rows, crew), crew)
+        return space.distance_of(spacings(tree, len(rows), space.radius.norm, k, crew))

@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Floats, Ints
 from .distance import Radius, box_distances, near_box
 from .jit import inline
-from .lanes import ALL_LANES, LANES, equal, lowest
+from .lanes import ALL_LANES, LANES, equal, highest, lowest
 from .loops import lanes_of
 from .machine import first_lane, int64, popcount, scratch
 from .tree import Tree, boxes_in, place_of, root_of
@@ -72,6 +72,26 @@ def members_near_rows(radius: Radius, tree: Tree, branch: int, query: Tree, leaf
     for lane in lanes_of(rows):
         lanes |= near_box(radius, lows, highs, low, high, lane)
     return lanes
+
+
+@inline
+def push_nearest_last(
+    stack: Ints,
+    top: int,
+    tree: Tree,
+    branch: int,
+    lanes: int,
+    query: Tree,
+    leaf: int,
+    rows: int,
+    bounds: Floats,
+    norm: int,
+) -> int:
+    """Push the members within the rows' `bounds`. Those that nearly touch go on top, as they shrink the bounds most."""
+    far, close = Radius(highest(bounds, rows), norm), Radius(lowest(bounds, rows) / 16, norm)
+    lanes &= tree.filled[branch] & members_near_rows(far, tree, branch, query, leaf, rows)
+    first = lanes & members_near_rows(close, tree, branch, query, leaf, rows)
+    return push_members(stack, push_members(stack, top, tree, branch, rows, lanes ^ first), tree, branch, rows, first)
 
 
 @inline

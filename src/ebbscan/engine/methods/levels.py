@@ -7,12 +7,14 @@ import numpy as np
 from ..adaptive.sites import distinct
 from ..arrays import Flags, Floats, Ints
 from ..crew import Crew
+from ..distance import EUCLIDEAN
 from ..jit import kernel
+from ..narrow.spacing import spacings
+from ..neighbours import kth_distances
 from ..radius import PAST_ROUNDING, has_knee, knee, suggest_eps
 from ..tree import Tree
 from .alike import nearest_alike
 from .indexed import ball, cluster_indexed, rows_at
-from .spacing import spacings
 
 SMALLEST_SHARE = 20  # a level holds at least one part in this many of the segment it is cut from
 PILE_SAMPLE = 2000  # rows
@@ -20,7 +22,10 @@ PILE_SAMPLE = 2000  # rows
 
 def find_levels(points: Floats, tree: Tree | None, min_samples: int, ratio: float, most: int, crew: Crew) -> Floats:
     """A radius for each plateau in the sorted distances to the `min_samples`-th nearest row."""
-    distances = spacings(points, tree, min_samples, crew)
+    if tree is None:
+        distances = kth_distances(points, min_samples, threads=crew.size)
+    else:
+        distances = np.sqrt(spacings(tree, len(points), EUCLIDEAN, min_samples, crew))
     if not has_knee(distances):
         return np.array([suggest_eps(points, min_samples, threads=crew.size)])
     distances.sort()

@@ -4,14 +4,14 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..crew import Crew
-from ..distance import Radius, box_distances, row_distances
+from ..distance import box_distances, row_distances
 from ..jit import kernel
-from ..lanes import ALL_LANES, LANES, at_most, each_at_most, highest, lowest
+from ..lanes import ALL_LANES, LANES, at_most, each_at_most
 from ..loops import claimed, lanes_of
 from ..machine import first_lane, int64, scratch
 from ..shortlist import Nearest, bound_of, clear, copy_out, empty_shortlists, offer
 from ..tree import Tree, boxes_in, build_tree, place_of
-from ..walk import STACK, closest_leaf, members_near_rows, pop, push, push_ancestors, push_members
+from ..walk import STACK, closest_leaf, pop, push, push_ancestors, push_nearest_last
 
 
 def search(points: Floats, queries: Floats | None, norm: int, k: int, result: Nearest, crew: Crew) -> None:
@@ -46,12 +46,6 @@ def _search(
                         offer(lists, lane, gaps[hit], int64(tree.members[node, hit]))
                     bounds[lane] = bound_of(lists, lane, k)
             elif rows:
-                reach = highest(bounds, rows)
-                lanes &= tree.filled[node] & members_near_rows(Radius(reach, norm), tree, node, query, leaf, rows)
-                # Boxes that nearly touch go on top, so that the bounds have shrunk when the others come up.
-                touch = Radius(lowest(bounds, rows) / 16, norm)
-                close = lanes & members_near_rows(touch, tree, node, query, leaf, rows)
-                top = push_members(stack, top, tree, node, rows, lanes ^ close)
-                top = push_members(stack, top, tree, node, rows, close)
+                top = push_nearest_last(stack, top, tree, node, lanes, query, leaf, rows, bounds, norm)
         for lane in lanes_of(filled):
             copy_out(lists, lane, k, result, query.members[leaf, lane])
