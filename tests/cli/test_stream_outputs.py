@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from ebbscan import OutlierRanker, TableEncoder
 from ebbscan.cli import main
 from ebbscan.table import chunks
 
@@ -87,14 +88,16 @@ def regions(rows):
     return pl.DataFrame({"size": random.normal(size=rows).round(3), "region": random.choice(["north", "south"], rows)})
 
 
-def test_a_short_stream_is_scored_as_the_outliers_command_would(run):
+def test_a_score_is_the_ranker_s_plus_the_rarity_of_the_row_s_category(run):
     table = regions(900)
     table[500, "region"] = "nroth"
     table.write_csv("in.csv")
-    main(["outliers", "in.csv", "-o", "whole.csv"])
     run("stream in.csv --eps 0.3 --scale robust --outliers -o out.csv")
-    whole, streamed = pl.read_csv("whole.csv"), pl.read_csv("out.csv")
-    assert streamed[500, "outlier_score"] == pytest.approx(whole[500, "outlier_score"], rel=0.1)
+    encoder = TableEncoder(timeline=False).fit(table)
+    distances = OutlierRanker().fit(encoder.transform(table), scaled=encoder.is_category_).scores_
+    rarities = pl.read_csv("out.csv")["outlier_score"].to_numpy() - distances
+    commonest = table["region"].value_counts()["count"].max()
+    assert rarities == pytest.approx(np.where(np.arange(900) == 500, np.log(commonest / 20) / 3, 0), abs=1e-6)
 
 
 def test_a_misspelling_stands_out_wherever_blocks_and_runs_end(run, monkeypatch):

@@ -89,7 +89,8 @@ def stream(
     from ebbscan.cli.streaming.sinks import EventSink
     from ebbscan.cli.streaming.source import Source
     from ebbscan.cli.streaming.state import sole_writer
-    from ebbscan.cli.streaming.summary import format_run, summarize_run
+    from ebbscan.cli.streaming.summary import summarize_run
+    from ebbscan.report.stream_text import format_run
 
     settings = model.settings(space)
     with sole_writer(state), stopping_gently() as should_stop:

@@ -7,15 +7,13 @@ import polars as pl
 
 from ebbscan.cli.streaming.recipe import Recipe, Rows
 from ebbscan.cli.streaming.scoring import Sample
-from ebbscan.report.phrases import describe_value
+from ebbscan.report.stream_text import TIME_OF_DAY, WEEKDAY
 from ebbscan.table.encoder import read_values
-from ebbscan.table.names import count_of
 from ebbscan.table.summary import summarize
 
 _SAMPLE_CELLS, _FEWEST_ROWS = 200_000, 200
 _MOST_CLUSTERS, _CLUSTERS_TOLD, _UNUSUAL_TOLD = 10_000, 10, 5
 _USUAL_SHARE = 0.95  # the first rows of a new cluster come as noise too, but score as most rows do
-_WEEKDAY, _TIME = " (weekday)", " (time of day)"
 _MOST_TALLIES = 20  # blocks' tallies wait to be added up, since that costs more than a small block
 
 
@@ -96,7 +94,7 @@ def _as_clustered(sample: Sample, recipe: Recipe) -> pl.DataFrame:
     columns: dict[str, pl.Series] = {}
     for cells in read_values(sample.table(recipe), recipe.columns):
         if cells.dtype == pl.Datetime and not recipe.encoder.timeline:
-            columns |= {cells.name + _WEEKDAY: cells.dt.strftime("%A"), cells.name + _TIME: cells.dt.time()}
+            columns |= {cells.name + WEEKDAY: cells.dt.strftime("%A"), cells.name + TIME_OF_DAY: cells.dt.time()}
         elif cells.dtype != pl.String or not any(map(cells.equals, columns.values())):
             columns[cells.name] = cells
     return pl.DataFrame(columns)
@@ -106,27 +104,3 @@ def _add_up(tallies: pl.DataFrame) -> pl.DataFrame:
     ends = pl.col("first_row", "first_time").min(), pl.col("last_row", "last_time").max()
     totals = tallies.group_by("cluster").agg(pl.col("size").sum(), *ends)
     return totals.sort("size", "cluster", descending=[True, False]).head(_MOST_CLUSTERS)
-
-
-def highlight_lines(arrivals: list[dict[str, Any]], unusual: list[dict[str, Any]]) -> list[str]:
-    lines = ["", "The clusters that took the most rows, in order of appearance"] if arrivals else []
-    for arrival in arrivals:
-        if arrival["first_time"] is None:
-            span = f"rows {arrival['first_row']:,} to {arrival['last_row']:,}"
-        else:
-            span = f"{describe_value(arrival['first_time'])} to {describe_value(arrival['last_time'])}"
-        lines.append(f"  Cluster {arrival['cluster']}: {count_of(arrival['size'], 'row')}, {span}")
-        lines += [f"    {text}" for text in _traits(arrival)]
-    lines += ["", "The strangest rows that came as noise"] if unusual else []
-    for finding in unusual:
-        when = "" if finding["time"] is None else f", {describe_value(finding['time'])}"
-        lines.append(f"  Row {finding['row']:,}{when}: {finding['reason']}")
-    return lines
-
-
-def _traits(arrival: dict[str, Any]) -> list[str]:
-    """What sets a cluster apart, or else its centre. Its usual time may be all that parts it from its neighbours."""
-    traits = {finding["column"]: finding["text"] for finding in arrival["distinctive"]}
-    centre = {name: f"{name} typically {describe_value(value)}" for name, value in arrival["centre"].items()}
-    times = {name: text for name, text in centre.items() if name.endswith((_WEEKDAY, _TIME)) and name not in traits}
-    return list(((traits or dict(list(centre.items())[:3])) | times).values())

@@ -6,11 +6,8 @@ import numpy as np
 import polars as pl
 
 from ebbscan.cli.streaming.answers import sizes_of
-from ebbscan.cli.streaming.highlights import highlight_lines
 from ebbscan.cli.streaming.learners import RoundLearner
 from ebbscan.cli.streaming.runner import Run
-from ebbscan.report.phrases import describe_settings
-from ebbscan.report.terminal import as_text, encoding_lines, join_names, profile_lines
 from ebbscan.table.names import count_of
 from ebbscan.table.summary import summarize
 
@@ -80,28 +77,3 @@ def _profiles(run: Run, labels: np.ndarray) -> list[Any]:
     profiles = summarize(frame, labels, recipe.used, geo=recipe.metric == "geo")
     # A position among the live rows would be mistaken for a row of the file.
     return [{name: value for name, value in profile.items() if name != "representative"} for profile in profiles]
-
-
-def format_run(summary: dict[str, Any]) -> str:
-    gaps, before, live = summary["rows_with_gaps"], summary["rows_before"], summary["live_rows"]
-    encoding = summary.get("encoding")
-    added = f"Added {count_of(summary['rows'], 'row')}"
-    added += f" after the {before:,} taken before" if before else ""
-    added += f"; {gaps:,} got -1 for a gap" if gaps else ""
-    standing = count_of(summary["clusters"], "cluster")
-    if live is not None:
-        standing = f"{count_of(live, 'live row')}, {standing}, {count_of(summary['noise'], 'noise row')}"
-    lines = [
-        added,
-        f"Now:      {standing}" + (f", at {summary['time']}" if summary["time"] is not None else ""),
-        f"Events:   {', '.join(f'{count:,} {kind}' for kind, count in summary['events'].items())}",
-        f"Settings: {describe_settings(summary)}",
-        *(encoding_lines(encoding) if encoding else [f"Used:     {join_names(summary['used'])}"]),
-    ]
-    if summary["profiles"]:
-        has_centres = "extent" in summary["profiles"][0]
-        total = live or sum(profile["size"] for profile in summary["profiles"])
-        shown: Any = summary | {"rows": total, "used": summary["used"] if has_centres else []}
-        lines += ["", *profile_lines(shown)]
-    lines += highlight_lines(summary["arrivals"], summary["unusual"])
-    return as_text(lines, summary["notes"])
