@@ -139,7 +139,7 @@ def test_an_option_that_conflicts_with_the_state_is_refused(run, refusal, option
         ("--batch 0", "--batch"),
         ("--batch 99999999999999999999", "whole number"),
         ("--min-samples 2.6", "whole number"),
-        ("--state -", "file name"),
+        ("--state=-", "file name"),
         ("other.csv", "one FILE"),
         ("--method adaptive", "whole table"),
         ("--method oded --window 5", "takes no --window"),
