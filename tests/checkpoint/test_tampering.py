@@ -28,9 +28,7 @@ def load_and_use(path, rows):
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_an_altered_state_is_refused_or_works(tmp_path, request, name):
-    if name == "TableEncoder":
-        request.applymarker(pytest.mark.xfail(raises=TypeError, strict=False, reason="A column's slips are unchecked."))
+def test_an_altered_state_is_refused_or_works(tmp_path, name):
     path, random = tmp_path / "state", np.random.default_rng(0)
     ebbscan.save(getattr(ebbscan, name)().fit(rows_for(name)), path)
     manifest, arrays = read_archive(path)

@@ -19,7 +19,7 @@ OPTIONS = "--eps 1.5 --min-samples 2"
 
 
 @pytest.mark.parametrize("written", READERS)
-@pytest.mark.parametrize("read", ["csv", "parquet"])
+@pytest.mark.parametrize("read", ["csv", "parquet", "ndjson"])
 @pytest.mark.parametrize("command", ["stream", "cluster"])
 def test_names_that_look_like_patterns_are_kept(run, command, read, written):
     columns = {"^a$": [0, 1, 9], "*": [5, 5, 6], "^.*$": ["p", "q", "r"]}

@@ -166,6 +166,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
         if not state:
             return
         check_density(state["eps"], self.min_samples)
+        check_choice("border", self.border, BORDERS)
         self.eps_, self.labels_, self.core_sample_indices_ = state["eps"], state["labels"], state["cores"]
         self.components_, clusters = unpack_rows(state["components"]), self.labels_[self.core_sample_indices_]
         if "tuned_metric" in state:

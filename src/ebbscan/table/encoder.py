@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from numbers import Real
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -173,7 +174,10 @@ class TableEncoder:
         try:
             restored = [_restore_column(dict(saved)) for saved in state["columns"]]
             parts = {column.name: placements for column, placements in restored}
-            self._adopt([column for column, _ in restored], parts, dict(state["notes"]), state["is_named"])
+            notes = dict(state["notes"])
+            if not _are_all(str, *notes, *notes.values()):
+                raise TypeError("a note is not text")
+            self._adopt([column for column, _ in restored], parts, notes, state["is_named"])
         except (KeyError, TypeError, IndexError, AttributeError) as error:
             raise ValueError(f"The saved encoder is incomplete ({error}).") from error
 
@@ -225,15 +229,26 @@ def _read_all(table: Table, columns: list[Column]) -> pl.DataFrame:
 def _restore_column(saved: dict[str, Any]) -> tuple[Column, list[Placement]]:
     parts = [_PLACEMENTS[fields.pop("shape")](**fields) for fields in map(dict, saved.pop("placements"))]
     column = Column(date_formats=tuple(saved.pop("date_formats")), **saved)
-    is_typed = isinstance(column.name, str) and type(column.length) is int and column.kind in get_args(Kind)
+    is_typed = (
+        _are_all(str, column.name, column.kind, column.decimal, *column.date_formats)
+        and _are_all(int, column.length, column.slips)
+        and column.kind in get_args(Kind)
+        and column.decimal in (".", ",")
+    )
     if not is_typed or not parts or not all(_fits(part, column) for part in parts):
         raise ValueError(f"The saved encoding of column {column.name!r} does not add up.")
     return column, parts
 
 
+def _are_all(kind: Any, *values: object) -> bool:
+    return all(isinstance(value, kind) for value in values)
+
+
 def _fits(part: Placement, column: Column) -> bool:
     if isinstance(part, Levels):
-        return column.kind == "category" and len(part.places) == len(part.levels) + 1
+        is_typed = type(part.levels) is list and _are_all(str | None, *part.levels) and _are_all(Real, part.reach)
+        is_table = part.places.dtype == np.float64 and part.places.ndim == 2
+        return column.kind == "category" and is_typed and is_table and len(part.places) == len(part.levels) + 1
     if isinstance(part, Line):
         is_float = part.origin.dtype == part.fill.dtype == np.float64
         return (
@@ -242,4 +257,4 @@ def _fits(part: Placement, column: Column) -> bool:
             and part.origin.shape == part.fill.shape == (column.length,)
             and part.unit > 0
         )
-    return column.kind in ("date", "time") and part.period > 0
+    return column.kind in ("date", "time") and _are_all(Real, part.period, part.radius, part.centre) and part.period > 0

@@ -63,8 +63,11 @@ class LineParser:
         head = self.held if has_ended else self.held[: self._last_line_end()]
         if re.match(r'\s*\{\s*["}]', head):
             whole = head[: head.rfind("\n") + 1 or None]
-            first = read_json_lines("\n".join(whole.split("\n", 1000)[:1000]).encode()).frame
-            self.keys = {cells.name: pl.List(pl.Float64) if holds_lists(cells) else pl.String() for cells in first}
+            first = read_json_lines("\n".join(whole.split("\n", 1000)[:1000]).encode())
+            self.keys = {
+                first.own_names.get(cells.name, cells.name): pl.List(pl.Float64) if holds_lists(cells) else pl.String()
+                for cells in first.frame
+            }
             return bool(self.keys)
         lines = LINE.findall(head[: HEAD_CHARACTERS + head.find("\n")])
         if not head.strip() or (len(lines) <= (self.header_row or 0) and not has_ended):
@@ -137,7 +140,7 @@ class LineParser:
             except ValueError as error:
                 raise counted_from(error, "Line", self.lines) from error
             frame = self._mended_json(lines)
-        return frame.with_columns(lines)
+        return frame.hstack([lines])
 
     def _mended_json(self, lines: pl.Series) -> pl.DataFrame:
         try:
