@@ -206,3 +206,28 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch, phase, most_direct
         labels = DBSCAN(1.3, part_rows=10_000).fit_predict(X)
     assert not victims
     np.testing.assert_array_equal(labels.compute(), in_memory(dask.compute(X, scheduler="sync")[0], 1.3, 5))
+
+
+def test_a_local_worker_that_is_slow_to_restart_is_kept_and_a_run_with_none_left_ends(monkeypatch):
+    X = da.random.default_rng(0).random((1_000, 2), chunks=(250, 2))
+    impatient = dask.config.set({"distributed.deploy.lost-worker-timeout": "1ms"})
+    monkeypatch.setattr(waiting, "POLL_SECONDS", 0.05)
+    with impatient, local_cluster(1, 10**9) as cluster, Client(cluster, set_as_default=False) as client:
+        victims = [cluster.workers[0].pid]
+
+        def kill_once(phase, fraction):
+            if victims and (phase, fraction) == ("Sampling", 1.0):
+                os.kill(victims.pop(), signal.SIGKILL)
+
+        def remove_all(phase, fraction):
+            if (phase, fraction) == ("Sampling", 1.0):
+                cluster.scale(0)
+                cluster.sync(cluster._correct_state)
+
+        with watching(kill_once):
+            assert DBSCAN(0.1, client=client).fit(X).n_clusters_ == 1
+        monkeypatch.setattr(waiting, "ABSENCE_SECONDS", 0.2)
+        with watching(remove_all), pytest.raises(ValueError, match="has had no workers"):
+            DBSCAN(0.1, client=client).fit(X)
+        with pytest.raises(ValueError, match="has had no workers"):
+            DBSCAN(0.1, client=client).fit(X)

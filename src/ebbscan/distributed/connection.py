@@ -17,15 +17,22 @@ from ..engine.crew import usable_cores
 LOCAL = "local"
 CONNECT_SECONDS, WORKER_SECONDS = 4, 30
 LEAST_WORKER_BYTES, WORKERS_SHARE_OF_MEMORY = 10**9, 0.75  # the client and the file cache get the rest
-SEND_BUFFER = "64 MiB"  # Dask lets 1 GiB of shuffled rows queue on a worker, whatever its memory limit
+LOCAL_SETTINGS = {
+    # Dask lets 1 GiB of shuffled rows queue on a worker, whatever its memory limit.
+    "distributed.p2p.comm.buffer": "64 MiB",
+    # It gives up for good on a worker that is not back 15 seconds after dying, as on a busy machine.
+    "distributed.deploy.lost-worker-timeout": "1 day",
+}
 
 
-def local_cluster(workers: int | None = None, worker_bytes: int | None = None) -> LocalCluster:
+@contextmanager
+def local_cluster(workers: int | None = None, worker_bytes: int | None = None) -> Iterator[LocalCluster]:
     """One-thread worker processes that only this machine can reach, by default as many as cores and memory allow."""
     budget = int(WORKERS_SHARE_OF_MEMORY * min(memory_limit(), psutil.virtual_memory().available))
     workers = workers or max(1, min(usable_cores(), budget // LEAST_WORKER_BYTES))
-    with dask.config.set({"distributed.p2p.comm.buffer": SEND_BUFFER}):
-        return LocalCluster(
+    with (
+        dask.config.set(LOCAL_SETTINGS),
+        LocalCluster(
             n_workers=workers,
             memory_limit=worker_bytes or max(budget // workers, LEAST_WORKER_BYTES),
             threads_per_worker=1,
@@ -33,7 +40,9 @@ def local_cluster(workers: int | None = None, worker_bytes: int | None = None) -
             dashboard_address="127.0.0.1:0",  # Dask serves health checks here even without a dashboard
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
-        )
+        ) as cluster,
+    ):
+        yield cluster
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from . import steps
 from .exchange import MOST_DIRECT_PARCELS, exchange_by_shuffle, exchange_directly
 from .graph import Graph
 from .plan import Plan, Resources, bytes_per_row, make_plan
-from .waiting import finish
+from .waiting import finish, present_workers
 
 SAMPLE_CELLS = 32_768
 
@@ -50,8 +50,7 @@ def label_chunks(
 
 
 def _resources_of(client: Client) -> Resources:
-    client.wait_for_workers(1)
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    workers = present_workers(client).values()
     return Resources(
         sum(worker["nthreads"] for worker in workers),
         min((worker["memory_limit"] or math.inf) / worker["nthreads"] for worker in workers),
