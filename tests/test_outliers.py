@@ -72,3 +72,12 @@ def test_scores_are_finite_on_degenerate_tables(X):
 def test_an_outlier_is_compared_with_ordinary_rows_not_with_other_outliers():
     X = np.r_[R(0).normal(size=(500, 2)), [[0, 20], [0, 30], [0, 40]]]
     assert OutlierRanker().fit(X).similar_rows(X[500:]).max() < 500
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"points": np.full((5, 5), np.nan)}, {"centres": np.full(5, np.inf)}, {"rows": np.zeros((5, 2))}, {"rows": 3}],
+)
+def test_state_that_does_not_add_up_is_refused(damage):
+    with pytest.raises(ValueError, match="reference rows"):
+        OutlierRanker()._restore(OutlierRanker().fit(np.eye(5))._export() | damage)

@@ -103,8 +103,12 @@ class OutlierRanker(OutlierMixin, BaseEstimator):
             return
         centres, spreads, points = (np.asarray(state[name], np.float64) for name in ("centres", "spreads", "points"))
         rows = np.asarray(state["rows"], np.int64)
-        fits = points.shape == (len(rows), len(centres)) and centres.shape == spreads.shape == points.shape[1:]
-        if not (fits and 0 < len(rows) <= REFERENCE_ROWS and (spreads > 0).all()):
-            raise ValueError("the saved reference rows do not fit their columns")
+        fits = (
+            points.ndim == 2 and rows.shape == points.shape[:1] and centres.shape == spreads.shape == points.shape[1:]
+        )
+        if not (fits and points.size and len(rows) <= REFERENCE_ROWS):
+            raise ValueError("The reference rows do not fit their columns.")
+        if not (all(np.isfinite(values).all() for values in (centres, spreads, points)) and (spreads > 0).all()):
+            raise ValueError("The reference rows and centres must be finite, and the spreads positive.")
         self._reference = as_reference(centres, spreads, points, rows)
         self.scores_, self.threshold_ = state["scores"], float(state["threshold"])
