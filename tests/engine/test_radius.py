@@ -64,6 +64,14 @@ def test_radius_is_one_where_it_makes_no_difference(rows):
     assert suggest_eps(rows, 5) == 1.0
 
 
+def test_a_large_table_gets_a_radius_that_leaves_few_specks():
+    blob = np.arange(100_000) % 25
+    rows = 7 * np.c_[blob // 5, blob % 5] + np.random.default_rng(0).normal(size=(len(blob), 2))
+    sizes = np.bincount(DBSCAN("auto").fit_predict(rows) + 1)[1:]
+    assert np.count_nonzero(sizes > 3_000) == 25
+    assert len(sizes) < 45
+
+
 def test_min_samples_may_be_all_the_rows():
     assert DBSCAN("auto", min_samples=200).fit(two_blobs(200)).eps_ > 10
 

@@ -17,7 +17,8 @@ from .spanning import Costs, spanning_tree
 RADII = 96
 JURY = 20_000  # sites on which the agreement is measured
 JURY_ROOM = JURY + 1
-PLATEAU = 0.03
+PLATEAU = 0.06
+SPARE_CLUSTERS = 20
 LONGEST_STRETCH = math.log(4)  # or one far row would drag the radius after it
 CLEAR_OF_TIES = 1 + 2.0**-20  # lengths are float32, and on a grid many pairs lie at exactly the same one
 
@@ -39,7 +40,7 @@ class _Jury(NamedTuple):
 
 
 def best_radius(problem: Problem, norm: int, crew: Crew) -> float:
-    """One of the radii with about the highest agreement: a low one, since clusters that drift closer would merge."""
+    """The middle one of the radii with about the highest agreement, which lasts longest if the rows drift."""
     cores = _core_distances(problem, crew)
     if np.isinf(cores).any():
         problem = _thinned(problem, norm, crew)
@@ -51,8 +52,14 @@ def best_radius(problem: Problem, norm: int, crew: Crew) -> float:
     radii = _candidates(cores, graph.lengths[:, 0], joins)
     scores, parents = np.empty(len(radii)), np.arange(len(cores), dtype=np.int32)
     _score(tree, joins, graph, cores, _jury(problem), radii, parents, np.zeros((2, len(cores) + 1)), scores)
-    best = radii[scores >= scores.max() - PLATEAU]
-    return float(best[(len(best) - 1) // 4])
+    best = _with_fewest_specks(radii[scores >= scores.max() - PLATEAU], cores, joins)
+    return float(best[(len(best) - 1) // 2])
+
+
+def _with_fewest_specks(radii: Floats, cores: Singles, joins: Floats) -> Floats:
+    """The agreement hardly sees tiny clusters, of which a large table's tails make thousands."""
+    clusters = np.sort(cores).searchsorted(radii, "right") - joins.searchsorted(radii, "right")
+    return radii[clusters <= clusters.min() + SPARE_CLUSTERS]
 
 
 def _candidates(cores: Singles, steps: Singles, joins: Floats) -> Floats:
