@@ -80,15 +80,26 @@ def meets(name: str, value: float, goal: float) -> bool:
     return value >= goal
 
 
-def score_shapes(folder: Path, methods: dict[str, Method], seed: int) -> bool:
-    report, scores = Table(set=24, **{name: len(name) for name in methods}), []
+def score_table(table: np.ndarray, method: Method) -> float:
+    return agreement(table, method(np.ascontiguousarray(table[:, :-1])))
+
+
+def score_shapes(folder: Path, methods: dict[str, Method], seed: int, subsamples: int) -> bool:
+    """Each set whole, and for ebbscan also without a random tenth of its rows, which shows the close calls."""
+    names = [*methods, *(f"{name} on 90%" for name in OURS)]
+    report, scores = Table(set=24, **{name: len(name) for name in names}), []
     for name, table in labelled_tables(folder):
         if len(table) > MOST_ROWS:
             table = table[np.random.default_rng(seed).choice(len(table), MOST_ROWS, replace=False)]
-        scores.append([agreement(table, method(np.ascontiguousarray(table[:, :-1]))) for method in methods.values()])
+        rng = np.random.default_rng(seed)
+        samples = [rng.permutation(table)[: len(table) * 9 // 10] for _ in range(subsamples)]
+        whole = [score_table(table, method) for method in methods.values()]
+        scores.append(whole + [np.mean([score_table(rows, method) for rows in samples]) for method in OURS.values()])
         report.row(name, *(f"{score:.2f}" for score in scores[-1]))
-    means = dict(zip(methods, np.mean(scores, axis=0), strict=True))
-    report.row("mean", *(f"{mean:.3f}" for mean in means.values()))
+    for name, sets in {"1st, 3rd... set": scores[::2], "2nd, 4th... set": scores[1::2], "mean": scores}.items():
+        if sets:
+            report.row(name, *(f"{mean:.3f}" for mean in np.mean(sets, axis=0)))
+    means = dict(zip(names, np.mean(scores, axis=0), strict=True))
     return meets(ADAPTIVE, means[ADAPTIVE], 0.8) & meets(AUTO, means[AUTO], 0.72)
 
 
@@ -160,6 +171,7 @@ def main() -> int:
     parser.add_argument("--data", type=Path, metavar="DIR", help="holds the folders shapes and streams")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--no-peers", action="store_true", help="score the shapes with ebbscan alone")
+    parser.add_argument("--subsamples", type=int, default=10, help="of each set of shapes, with 90%% of its rows")
     parser.add_argument("--rows", type=int, help="race on at most this many rows")
     add_limit_options(parser, seconds=300)
     options = parser.parse_args()
@@ -170,7 +182,7 @@ def main() -> int:
         parser.error("The parts shapes and streams need --data DIR.")
     runs = {
         "shapes": lambda: score_shapes(
-            options.data / "shapes", OURS if options.no_peers else OURS | PEERS, options.seed
+            options.data / "shapes", OURS if options.no_peers else OURS | PEERS, options.seed, options.subsamples
         ),
         "unsplit": lambda: score_unsplit(options.seed),
         "streams": lambda: score_streams(options.data / "streams"),

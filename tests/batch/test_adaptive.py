@@ -36,6 +36,24 @@ def rounded(columns):
     return rows, truth
 
 
+def spirals(arms, size, seed):
+    rng, truth = R(seed), np.arange(arms).repeat(size)
+    turns = 3 * np.pi * np.sqrt(rng.uniform(0.1, 1, len(truth)))
+    angles = turns + 2 * np.pi * truth / arms
+    return np.c_[np.cos(angles), np.sin(angles)] * turns[:, None] + rng.normal(0, 0.1, (len(truth), 2)), truth
+
+
+def touching_balls(seed):
+    rng, truth = R(seed), np.arange(4).repeat(100)
+    offsets = rng.normal(size=(400, 3))
+    offsets *= rng.random((400, 1)) ** (1 / 3) / np.linalg.norm(offsets, axis=1, keepdims=True)
+    return 0.8 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])[truth] + offsets, truth
+
+
+def with_a_far_row(rows, truth):
+    return np.vstack([rows, np.full(rows.shape[1], 1e4)]), np.append(truth, -1)
+
+
 def one_hot():
     truth = R(0).integers(3, size=600)
     return np.column_stack([np.eye(3)[truth], R(1).normal(size=(600, 2)) * 0.3]), truth
@@ -68,6 +86,19 @@ def test_estimator_conventions(estimator, check):
 def test_known_clusters_are_found(name):
     (rows, truth), least = KNOWN[name]
     assert adjusted_rand_score(truth, labels_of(rows)) >= least
+
+
+CLOSE_CALLS = {
+    "sparse spirals": lambda seed: spirals(3, 250, seed),
+    "touching balls": touching_balls,
+    "touching balls and a far row": lambda seed: with_a_far_row(*touching_balls(seed)),
+}
+
+
+@pytest.mark.parametrize("draw", CLOSE_CALLS.values(), ids=CLOSE_CALLS)
+def test_faint_splits_are_found_in_most_samples(draw):
+    scores = [adjusted_rand_score(truth, labels_of(rows)) for rows, truth in map(draw, range(20))]
+    assert np.mean(scores) > 0.85
 
 
 def test_data_without_clusters_stay_whole():

@@ -19,7 +19,7 @@ from .lumps import part_lumps
 from .noise import find_noise
 from .sites import Sites, embed, find_sites, rescaled
 from .spanning import Costs, spanning_tree
-from .splits import Smallest, split_tree
+from .splits import Smallest, choose_branches, find_splits
 from .votes import settle_borders
 
 SMALLEST_CLUSTER = 5
@@ -78,7 +78,7 @@ def label_sites(
     if 2 <= count < HANDFUL:
         smallest = min_cluster_size or min(SMALLEST_CLUSTER, max(2, count // 5))
         labels, reaches = groups_apart(sites, norm, graph, smallest, crew)
-    if count and len(np.unique(labels[:HANDFUL][labels[:HANDFUL] >= 0])) < 2:
+    if count and len(np.unique(labels[labels >= 0])) < 2:
         if are_all_piles(sites):
             labels[:] = -1
         elif count >= 2 * SMALLEST_CLUSTER:
@@ -100,7 +100,8 @@ def _label_by_density(
     density = measure_density(graph, copies, points.shape[1], crew)
     costs = Costs(np.exp(-density.logs / density.dimension).astype(np.float32), density.radii)
     tree, spacings = spanning_tree(points, norm, graph, density.k, costs, crew)
-    labels = split_tree(points, copies, tree, -density.dimension * np.log(spacings), density, smallest)
+    pieces, splits = find_splits(copies, tree, -density.dimension * np.log(spacings), density, smallest)
+    labels = choose_branches(points, pieces, splits, graph, density, crew)
     labels[find_noise(labels, graph, density)] = -1
     labels = part_lumps(labels, points, copies, density.logs, smallest, crew)
     return settle_borders(labels, graph, density, crew), graph.lengths[:, density.k - 1].copy()

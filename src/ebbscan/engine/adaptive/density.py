@@ -26,7 +26,7 @@ class Density(NamedTuple):
 
 def measure_density(graph: Graph, copies: Floats, columns: int, crew: Crew) -> Density:
     sites, most = graph.near.shape
-    k = min(most, max(FEWEST_NEIGHBOURS, int(0.85 * math.sqrt(sites))))
+    k = min(most, max(FEWEST_NEIGHBOURS, math.isqrt(sites)))
     sample = np.log(graph.lengths[:: sites // DIMENSION_SAMPLE + 1, :k], dtype=np.float64)
     # The maximum-likelihood estimate of Levina and Bickel (2004), pooled over the sites.
     dimension = min(max(1 / max(float((sample[:, -1:] - sample[:, :-1]).mean()), 1e-9), 1.0), float(columns))

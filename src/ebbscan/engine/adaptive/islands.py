@@ -77,15 +77,22 @@ def _link(search: _Search, norm: int, ports: Ints, merged: Indices, links: Edges
 
 def _narrow_searcher(points: Floats, norm: int, crew: Crew) -> Callable[[_Search], None]:
     tree = build_tree(points, crew)
-    tags = np.empty_like(tree.members)
+    tags, leaves = np.empty_like(tree.members), _scattered(len(tree.blocks))
 
     def look(search: _Search) -> None:
         _tag(tree, search.islands, tags)
-        # In spatial order each leaf would be a little nearer than the last, and no bound would ever prune.
-        leaves = np.argsort(np.arange(len(tree.blocks), dtype=np.uint32) * np.uint32(0x9E3779B9))
         crew.run("Joining islands", _walk, len(leaves), leaves, tree, tags, norm, search)
 
     return look
+
+
+def _scattered(leaves: int) -> Ints:
+    """In spatial order each leaf would be a little nearer than the last, and no bound would ever prune.
+
+    So a few scattered leaves go first, and then ever more. Each such wave is in spatial order, for the cache's sake.
+    """
+    hashes = np.arange(leaves, dtype=np.uint32) * np.uint32(0x9E3779B9)
+    return np.argsort(np.frexp(hashes)[1], kind="stable")
 
 
 @kernel

@@ -17,6 +17,7 @@ from ..distance import EUCLIDEAN, reduced_distance
 from ..jit import kernel, subroutine
 from ..loops import claimed
 from ..machine import scratch
+from .axes import along_principal_axis, draw_evenly, grouped, position_of
 from .splits import Smallest
 
 FEWEST_SITES = 30
@@ -56,8 +57,7 @@ def _part(
     count = int(clusters.max(initial=-1)) + 1
     if not (count and halvings):
         return clusters, np.zeros(count, np.bool_)
-    order = np.sort(clusters.astype(np.int64) << 32 | np.arange(len(sites))) & 2**32 - 1
-    bounds, columns = np.append(0, np.bincount(clusters).cumsum()), cloud.points.shape[1]
+    (order, bounds), columns = grouped(clusters, count), cloud.points.shape[1]
     halves = _Halves(np.zeros(len(sites), np.int32), np.zeros(count, np.bool_), np.zeros((count, 2), np.bool_))
     args = cloud, sites[order], bounds, smallest, halves
     crew.run("Parting lumps", _halve, count, *args, workspace=lambda: np.empty((3, columns)))
@@ -79,9 +79,7 @@ def _halve(
     room, positions = scratch(SAMPLE, np.int64), scratch(SAMPLE, np.float64)
     for cluster in claimed(ticket):
         members, flags = sites[bounds[cluster] : bounds[cluster + 1]], halves.sides[bounds[cluster] :]
-        sample = room[: min(len(members), SAMPLE)]
-        for at in range(len(sample)):
-            sample[at] = members[at * len(members) // len(sample)]
+        sample = room[: draw_evenly(members, room)]
         if len(sample) < FEWEST_SITES:
             continue
         border = _two_means(cloud.points, sample, positions, centres)
@@ -92,19 +90,11 @@ def _halve(
             continue
         rows, far_rows, far_sites = 0.0, 0.0, 0
         for at in range(len(members)):
-            flags[at] = _position(cloud.points[members[at]], centres) > border
+            flags[at] = position_of(cloud.points[members[at]], centres) > border
             rows, far_sites = rows + cloud.copies[members[at]], far_sites + flags[at]
             far_rows += flags[at] * cloud.copies[members[at]]
         has_sites = min(far_sites, len(members) - far_sites) >= smallest.sites
         halves.has_valley[cluster] = has_sites and min(far_rows, rows - far_rows) >= smallest.rows
-
-
-@subroutine
-def _position(point: Floats, centres: Floats) -> float:
-    position = 0.0
-    for axis in range(len(point)):
-        position += (point[axis] - centres[0, axis]) * centres[2, axis]
-    return position
 
 
 @subroutine
@@ -115,7 +105,7 @@ def _squared_gap(point: Floats, other: Floats) -> float:
 @subroutine
 def _two_means(points: Floats, sample: Ints, positions: Floats, centres: Floats) -> float:
     """Find two centres, starting across the principal axis. Return the position of the border, or -1."""
-    _along_principal_axis(points, sample, positions, centres)
+    along_principal_axis(points, sample, positions, centres)
     border = 0.0
     for _ in range(ROUNDS):
         far = 0
@@ -135,31 +125,10 @@ def _two_means(points: Floats, sample: Ints, positions: Floats, centres: Floats)
         for axis in range(points.shape[1]):
             centres[2, axis] = (centres[1, axis] - centres[0, axis]) / squares
         for at in range(len(sample)):
-            side, positions[at] = int(positions[at] > border), _position(points[sample[at]], centres)
+            side, positions[at] = int(positions[at] > border), position_of(points[sample[at]], centres)
             variance += (positions[at] - side) ** 2 / len(sample)
         border = 0.5 + variance * math.log((len(sample) - far) / far)  # the larger lump reaches farther
     return border
-
-
-@subroutine
-def _along_principal_axis(points: Floats, sample: Ints, positions: Floats, centres: Floats) -> None:
-    """Power iteration, with `centres[0]` for the mean and `centres[2]` for the axis."""
-    for axis in range(points.shape[1]):
-        centres[0, axis] = 0.0
-    for at in range(len(sample)):
-        positions[at] = at  # the order follows the widest columns
-        for axis in range(points.shape[1]):
-            centres[0, axis] += points[sample[at], axis] / len(sample)
-    for _ in range(ROUNDS):
-        squares = 0.0
-        for axis in range(points.shape[1]):
-            centres[2, axis] = 0.0
-        for at in range(len(sample)):
-            squares += positions[at] ** 2
-            for axis in range(points.shape[1]):
-                centres[2, axis] += positions[at] * (points[sample[at], axis] - centres[0, axis])
-        for at in range(len(sample)):
-            positions[at] = _position(points[sample[at]], centres) / squares
 
 
 @subroutine

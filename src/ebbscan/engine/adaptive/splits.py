@@ -1,22 +1,27 @@
 """Measures every split of the density tree in standard errors, and cuts where the measures have their widest gap."""
 
 import math
-import sys
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Indices
+from ..arrays import Floats, Indices, Ints
+from ..crew import Crew
 from ..jit import kernel
+from ..machine import int64, prefetch
 from ..sets import find
+from .axes import grouped, straightness
+from .chance import sure_contrast
+from .contact import Splits, cleanness
 from .density import Density
-from .graph import Edges
+from .graph import Edges, Graph
 from .spanning import components
 
-STANDS_CLEAR = 1.8  # times the next split
-DOMINANT = 0.9  # of the sites, or of the variance
-SHAPE_SAMPLE = 500
-PROBES, SHORTEST_STRETCH = 16, 20  # where a curve is looked for, and in how many sites at least
+NEGLIGIBLE = 0.45  # of the sure contrast: gaps below this mean nothing
+DOMINANT = 0.9  # of the sites
+ROUND = 0.5  # the straightness of a disc
+LOOK_AHEAD = 12
+STRAY = 4  # times the radius of the farthest neighbour
 
 
 class Smallest(NamedTuple):
@@ -26,56 +31,43 @@ class Smallest(NamedTuple):
     rows: float
 
 
-def split_tree(
-    points: Floats, copies: Floats, tree: Edges, levels: Floats, density: Density, smallest: Smallest
-) -> Indices:
-    """Number the branches that the sites fall into. The tree's edges come by falling level of log density."""
-    count, contrasts = len(points), np.empty(len(levels))
+def find_splits(
+    copies: Floats, tree: Edges, levels: Floats, density: Density, smallest: Smallest
+) -> tuple[Indices, Splits]:
+    """Each site's piece, and the splits of over one standard error. The edges come by falling level of log density."""
+    count, contrasts = len(copies), np.empty(len(levels))
     totals = np.column_stack([np.ones(count), copies, density.logs])
     _contrast(tree, levels, smallest, np.arange(count, dtype=np.int32), totals, contrasts)
     contrasts *= math.sqrt(density.k)
     is_faint = contrasts <= 1
     pieces = components(count, tree.tails[is_faint], tree.heads[is_faint])
-    splits = np.flatnonzero(~is_faint)
-    splits = splits[np.argsort(contrasts[splits], kind="stable")]
-    tails, heads, contrasts = pieces[tree.tails[splits]], pieces[tree.heads[splits]], contrasts[splits]
-    shares, sure = np.bincount(pieces) / count, _sure_contrast(points, density.dimension, contrasts)
-    kept = _widest_gap(tails, heads, contrasts, shares, sure, np.arange(len(shares), dtype=np.int32))
-    return components(len(shares), tails[:kept], heads[:kept]).take(pieces)
+    edges = np.flatnonzero(~is_faint)
+    return pieces, _weakest_first(Splits(pieces[tree.tails[edges]], pieces[tree.heads[edges]], contrasts[edges]))
 
 
-def _sure_contrast(points: Floats, dimension: float, contrasts: Floats) -> float:
-    """About the highest contrast that data without clusters reach. Chance gaps cut thin shapes more easily."""
-    chance = max(2, math.log(len(points)) / 4.5)
-    sample = points[:: len(points) // SHAPE_SAMPLE + 1]
-    if _are_straight(sample[None])[0]:
-        return chance * max(2, dimension)
-    if _is_curve(sample):
-        dimension = 1
-    # The lesser splits show what chance does to this very shape.
-    if len(contrasts) > 3 and contrasts[-1] >= max(chance, STANDS_CLEAR * contrasts[-2]):
-        return min(float(contrasts[-1]), chance * max(1, 2 / dimension))
-    return chance * max(1, 2 / dimension)
+def choose_branches(
+    points: Floats, pieces: Indices, splits: Splits, graph: Graph, density: Density, crew: Crew
+) -> Indices:
+    """Number the branches that the sites fall into once the strongest splits are cut."""
+    # One remote site would make any shape look like a line.
+    sites = np.flatnonzero(density.radii < STRAY * density.radii.take(graph.near[:, density.k - 1]))
+    weights = cleanness(pieces, splits, graph, density, crew) / _thinness(points, sites, pieces, splits, crew)
+    splits, shares = _weakest_first(splits._replace(contrasts=splits.contrasts * weights)), np.bincount(pieces)
+    sure, parents = sure_contrast(points, sites, density, crew), np.arange(len(shares), dtype=np.int32)
+    kept = _widest_gap(splits, shares / len(pieces), sure, parents)
+    return components(len(shares), splits.tails[:kept], splits.heads[:kept]).take(pieces)
 
 
-def _is_curve(sample: Floats) -> bool:
-    """Whether most stretches are straight. Among near neighbours a ring with some width looks like a plane."""
-    size = min(len(sample), max(SHORTEST_STRETCH, len(sample) // 8))
-    gaps = [np.einsum("ij,ij->i", *[sample - probe] * 2) for probe in sample[:: len(sample) // PROBES + 1]]
-    stretches = sample[np.argpartition(gaps, size - 1)[:, :size]]
-    return bool(_are_straight(stretches).mean() > 0.5)
+def _thinness(points: Floats, sites: Ints, pieces: Indices, splits: Splits, crew: Crew) -> Floats:
+    """That of the thinner piece at each split. Chance cuts a band into long pieces, but seldom makes two round ones."""
+    order, bounds = grouped(pieces[sites], len(splits.tails) + 1)
+    shares = np.maximum(straightness(points, sites[order], bounds, crew), ROUND)
+    return np.maximum(shares[splits.tails], shares[splits.heads])
 
 
-def _are_straight(groups: Floats) -> Flags:
-    """For each group of points, whether its first principal axis holds nearly all the variance."""
-    groups = groups - groups.mean(axis=1, keepdims=True)
-    squares = np.einsum("gij,gij->gi", groups, groups)
-    axes = groups[np.arange(len(groups)), squares.argmax(axis=1)]
-    for _ in range(4):  # power iteration is quick to converge when the answer is yes
-        axes = axes / np.maximum(np.abs(axes).max(axis=1, keepdims=True), sys.float_info.min)
-        along = np.einsum("gij,gj->gi", groups, axes / np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1))
-        axes = np.einsum("gij,gi->gj", groups, along)
-    return np.square(along).sum(axis=1) > DOMINANT * squares.sum(axis=1)
+def _weakest_first(splits: Splits) -> Splits:
+    order = np.argsort(splits.contrasts, kind="stable")
+    return Splits._make(column[order] for column in splits)
 
 
 @kernel
@@ -87,6 +79,11 @@ def _contrast(
     `totals` holds each set's sites, rows and sum of log densities.
     """
     for at in range(len(levels)):
+        # Edges of one level lie all over the table, so a large one would wait for memory at each.
+        ahead = min(at + LOOK_AHEAD, len(levels) - 1)
+        for site in (int64(tree.tails[ahead]), int64(tree.heads[ahead])):
+            prefetch(parents, site)
+            prefetch(totals, 3 * site)
         one, other = find(parents, tree.tails[at]), find(parents, tree.heads[at])
         if totals[one, 0] > totals[other, 0]:
             one, other = other, one
@@ -99,24 +96,24 @@ def _contrast(
 
 
 @kernel
-def _widest_gap(
-    tails: Indices, heads: Indices, contrasts: Floats, shares: Floats, sure: float, parents: Indices
-) -> int:
+def _widest_gap(splits: Splits, shares: Floats, sure: float, parents: Indices) -> int:
     """How many of the splits, which come weakest first, to leave uncut.
 
     A cut scores the ratio of contrasts across it times the entropy of its clusters, so no remote speck decides.
+    Ratios above `sure` count half, or a distant cluster would hide the clear splits between the near ones.
     """
-    entropy, largest, best, kept, previous = 0.0, 0.0, -1.0, 0, 1.0
+    entropy, largest, best, kept, previous = 0.0, 0.0, -1.0, 0, NEGLIGIBLE * sure
     for share in shares:
         entropy, largest = entropy - share * math.log(share), max(largest, share)
-    for at in range(len(contrasts)):
-        if previous < sure <= contrasts[at] and largest > DOMINANT:
+    for at in range(len(splits.contrasts)):
+        contrast = max(min(splits.contrasts[at], math.sqrt(splits.contrasts[at] * sure)), previous)
+        if previous < sure <= contrast and largest > DOMINANT:
             best = -1.0  # the sure cuts only trim one cluster, which is no reason to believe the others
-        score = math.log(contrasts[at] / previous) * entropy
+        score = math.log(contrast / previous) * entropy
         if score > best:
             best, kept = score, at
-        one, other, previous = find(parents, tails[at]), find(parents, heads[at]), contrasts[at]
+        one, other, previous = find(parents, splits.tails[at]), find(parents, splits.heads[at]), contrast
         both = shares[one] + shares[other]
         entropy += shares[one] * math.log(shares[one] / both) + shares[other] * math.log(shares[other] / both)
         parents[one], shares[other], largest = other, both, max(largest, both)
-    return kept if previous >= sure else len(contrasts)
+    return kept if previous >= sure else len(splits.contrasts)
