@@ -18,6 +18,7 @@ from samples import col, table
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ebbscan import DBSCAN, Event, IncrementalDBSCAN
+from ebbscan.engine.live.sketches import STEPS
 from ebbscan.stream import live_clusters
 
 
@@ -306,3 +307,15 @@ def test_it_can_end_a_river_pipeline():
         pipeline.learn_one({"x": x, "other": 100 * x}, ids=str(x), t=0)
     assert [pipeline.predict_one({"x": x, "other": 0}) for x in (0.2, 9)] == [0, -1]
     assert pipeline["IncrementalDBSCAN"].ids_.tolist() == ["0", "0.5", "9"]
+
+
+@pytest.mark.parametrize("columns", [30, 200])
+def test_rounding_to_bytes_loses_no_wide_pair_that_is_just_within_reach(columns):
+    """Rounding adds a whole step to the gap in every other column."""
+    rng = R(columns)
+    step = 1 / (STEPS * columns**0.5)
+    gaps = np.where(np.arange(columns) % 2, STEPS - 0.06, STEPS + 0.04) * step
+    lows = (rng.integers(-40, 40, (300, columns)) + 0.49) * step
+    model = IncrementalDBSCAN(1, 2).fit(lows)
+    assert len(model._clusters._live.sketches.codes)
+    assert [model.insert([low + gaps]).labels[0] for low in lows] == list(range(300))
