@@ -315,7 +315,7 @@ def test_rounding_to_bytes_loses_no_wide_pair_that_is_just_within_reach(columns)
     rng = R(columns)
     step = 1 / (STEPS * columns**0.5)
     gaps = np.where(np.arange(columns) % 2, STEPS - 0.06, STEPS + 0.04) * step
-    lows = (rng.integers(-40, 40, (300, columns)) + 0.49) * step
+    lows = (rng.integers(-70, 70, (300, columns)) + 0.49) * step
     model = IncrementalDBSCAN(1, 2).fit(lows)
     assert len(model._clusters._live.sketches.codes)
     assert [model.insert([low + gaps]).labels[0] for low in lows] == list(range(300))

@@ -28,3 +28,12 @@ def inline(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call, and that does enough work to be worth a call."""
     return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+
+
+def unchecked(function: Any) -> Any:
+    """A kernel that has been compiled once, to be called with exactly the same types and layouts.
+
+    Numba takes several times longer to find the type of a tuple of forty arrays than to pass it.
+    """
+    (compiled,) = function.overloads.values()
+    return compiled.entry_point

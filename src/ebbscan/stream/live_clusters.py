@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, typeof
 
-from ..engine.arrays import Floats, Ints, Slab, frozen
+from ..engine.arrays import Floats, Indices, Ints, Slab, frozen
 from ..engine.crew import Crew
 from ..engine.interrupts import uninterrupted
+from ..engine.jit import unchecked
 from ..engine.lanes import LANES
 from ..engine.live.build import build_live
 from ..engine.live.components import oldest_row, rename
-from ..engine.live.labels import calm, labels_of_points, labels_of_rows, stirred_rows
+from ..engine.live.labels import calm, label_new_rows, labels_of_points, labels_of_rows, stirred_rows
 from ..engine.live.state import Live
 from ..engine.live.step import GAVE_UP, step
 from ..engine.live.survey import survey_on_threads
@@ -29,7 +30,7 @@ IN_TURN = np.arange(800, dtype=np.int32)
 REBUILD_OVERHEAD = 20_000
 REBUILD_PER_ROW = 6
 FIRST_GUESS_PER_ROW = 30.0
-WORTH_THREADS = 100_000  # work times columns
+WORTH_THREADS = 400_000  # work times columns
 
 
 class Counters(NamedTuple):
@@ -123,31 +124,13 @@ class LiveClusters:
         """Compile with nothing to do: Ctrl-C is still let through, and no later step will stall."""
         step(live, 0, IN_TURN[:0], NO_ROWS, NO_MOVES, 0, False, self._overlaps, NO_ROWS)
         survey_on_threads(live, 0, IN_TURN[:0], NO_ROWS, 0, Crew(0))
+        label_new_rows(live, 0, IN_TURN[:0], NO_ROWS)
         oldest_row.compile((typeof(live.components), typeof(live.sites), int64))  # type: ignore[attr-defined]
         rename(live.components, live.sites, NO_MOVES)
 
     def _drop_index(self) -> Ints:
         self._core_clusters, self._live = self.core_clusters(), None
         return self._core_clusters
-
-    def _report(self, first: int) -> Ints:
-        labels = self.labels(np.arange(first, self.ledger.end))
-        self.ledger.reported[first : self.ledger.end] = labels
-        return labels
-
-    def _run_step(self, live: Live, change: Change, moves: Ints, budget: int, labels: Ints) -> int:
-        first, added, gone = self.ledger.end, len(change.points), change.gone
-        order, changed = IN_TURN[:added], added + len(gone)
-        if changed > len(IN_TURN):  # the order changes no result, and neighbours in space share their cache lines
-            with Crew(0) as crew:
-                order = spatial_order(frozen(change.points), crew)[0] if added else order
-            gone = gone[live.sites["slot"][live.rows["site"][gone]].argsort()]
-        cells = int(changed * self._work_per_row * live.points.shape[1])
-        if cells > WORTH_THREADS:
-            with Crew(cells, self.threads) as crew:
-                if not survey_on_threads(live, first, order, gone, budget, crew):
-                    return GAVE_UP
-        return step(live, first, order, gone, moves, budget, cells > WORTH_THREADS, self._overlaps, labels)
 
     def _step(self, live: Live, change: Change, budget: int) -> tuple[Ints, list[Event]] | None:
         ledger, added, changed = self.ledger, len(change.points), len(change.points) + len(change.gone)
@@ -157,12 +140,14 @@ class LiveClusters:
             live.points[first : first + added] = change.points
         if len(moves):
             moves = np.column_stack([moves[:, 0], moves[:, 1] + first])
-        labels = ledger.reported[first : first + added] if added <= LANES else NO_ROWS  # saves a call when it counts
-        try:
-            count = self._run_step(live, change, moves, budget, labels)
-        except BaseException:  # no memory or no thread for the survey, which has already added slots
-            self._drop_index()
-            raise
+        order, gone = (IN_TURN[:added], change.gone) if changed <= len(IN_TURN) else _in_spatial_order(live, change)
+        labels, cells = ledger.reported[first : first + added], changed * self._work_per_row * live.points.shape[1]
+        is_large = cells > WORTH_THREADS
+        if is_large and not self._survey(live, order, gone, budget):
+            count = GAVE_UP
+        else:
+            gone, moves = np.ascontiguousarray(gone, np.int64), np.ascontiguousarray(moves, np.int64)
+            count = unchecked(step)(live, first, order, gone, moves, budget, is_large, self._overlaps, labels)
         if count == GAVE_UP:
             self._work_per_row = max(self._work_per_row, budget / changed)
             self._drop_index()
@@ -171,15 +156,26 @@ class LiveClusters:
             work = live.components.usage["work"].item() / changed
             self._work_per_row += (work - self._work_per_row) * changed / (changed + LANES)
         ledger.commit(added, change.gone)
-        self.counters = change.counters
-        if not count:
-            return labels.copy() if len(labels) else self._report(first), []
+        self.counters, events = change.counters, self._settle_ids(live, count) if count else []
+        if count:
+            label_new_rows(live, first, order, labels)
+        return labels.copy(), events
+
+    def _survey(self, live: Live, order: Indices, gone: Ints, budget: int) -> bool:
+        try:
+            with Crew(budget, self.threads) as crew:
+                return survey_on_threads(live, self.ledger.end, order, gone, budget, crew)
+        except BaseException:  # no memory or no thread, after slots have been added
+            self._drop_index()
+            raise
+
+    def _settle_ids(self, live: Live, overlaps: int) -> list[Event]:
         seniority = partial(oldest_row, live.components, live.sites)
-        ids, events = pair_clusters(self._overlaps[:count].tolist(), seniority, self.next_cluster)
+        ids, events = pair_clusters(self._overlaps[:overlaps].tolist(), seniority, self.next_cluster)
         if ids:
             rename(live.components, live.sites, np.array(list(ids.items())))
             self.next_cluster = max(self.next_cluster, max(ids.values()) + 1)
-        return self._report(first), events
+        return events
 
     def _rebuild(self, change: Change) -> tuple[Ints, list[Event]]:
         """Work on the side and swap at the end, so that an interrupted rebuild changes nothing."""
@@ -202,7 +198,8 @@ class LiveClusters:
         if new._live:
             new._live.components.records["cluster"][: len(ids)] = ids
         new.next_cluster = max(self.next_cluster, int(ids.max(initial=-1)) + 1)
-        labels = new._report(len(kept))
+        labels = new.labels(np.arange(len(kept), new.ledger.end))
+        new.ledger.reported[len(kept) : new.ledger.end] = labels
         self.__dict__ = new.__dict__
         return labels, events
 
@@ -217,3 +214,9 @@ class LiveClusters:
                 points, ledger.weights, ledger.count, self.space.radius, self.min_samples, self._slab, crew
             )
         self._overlaps = np.empty((3 * ledger.capacity, 3), np.int64)
+
+
+def _in_spatial_order(live: Live, change: Change) -> tuple[Indices, Ints]:
+    """The order changes no result, and neighbours in space share their cache lines."""
+    order = spatial_order(frozen(change.points), Crew(0))[0] if len(change.points) else IN_TURN[:0]
+    return order, change.gone[live.sites["slot"][live.rows["site"][change.gone]].argsort()]

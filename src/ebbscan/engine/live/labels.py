@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, frozen
+from ..arrays import Floats, Indices, Ints, frozen
 from ..crew import Crew
 from ..distance import Radius
 from ..jit import inline, kernel, subroutine
-from ..lanes import LANES
+from ..lanes import LANES, equal
 from ..loops import claimed, lanes_of
-from ..machine import int64, scratch
+from ..machine import first_lane, int64, scratch
 from ..narrow.borders import nearest_core
 from ..tree import Tree
 from ..walk import STACK
@@ -18,7 +18,9 @@ from .lists import listed
 from .neighbourhood import find_neighbours
 from .sketches import Bytes, scan_for_nearest, sketch
 from .state import NONE, Live, Records, Slots, slot_of
+from .survey import AHEAD, prefetch_row
 
+UNKNOWN = -2
 MANY_SCANS = 200  # they take as long as indexing the cores for the batch path
 
 
@@ -83,6 +85,35 @@ def label_of(live: Live, row: int, cores_only: bool) -> int:
         point, code = live.points[site], sketches.codes[leaf, lane]
         return _cluster_at(live, scan_for_nearest(sketches, tree.members, cores, point, code))
     return _cluster_at(live, _nearest_in_tree(tree, cores, live.radius, tree.blocks[leaf], lane))
+
+
+@kernel
+def label_new_rows(live: Live, first: int, order: Indices, labels: Ints) -> None:
+    """Label the rows of the last step, whose survey tells for most which cluster is near."""
+    for item in range(len(order)):
+        prefetch_row(live, first + order[min(item + AHEAD, len(order) - 1)])
+        row = first + order[item]
+        component = component_of(live.slots, live.sites, int64(live.rows[row].site))
+        if component == NONE:
+            component = _only_component_near(live, item)
+        if component == UNKNOWN:
+            labels[order[item]] = label_of(live, row, False)
+        else:
+            labels[order[item]] = NONE if component == NONE else live.components.records[component].cluster
+
+
+@inline
+def _only_component_near(live: Live, item: int) -> int:
+    """NONE if there is none, and UNKNOWN if there are several or the item's hits were not kept."""
+    start, stop = live.survey.spans[item, 0], live.survey.spans[item, 1]
+    component = int64(UNKNOWN if start == stop else NONE)
+    for hit in live.survey.hits[start:stop]:
+        tags, cores = live.slots.tags[hit >> LANES], hit & live.slots.cores[hit >> LANES]
+        if cores and component == NONE:
+            component = int64(tags[first_lane(cores)])
+        if cores and cores & ~equal(tags, component):
+            return UNKNOWN
+    return component
 
 
 @kernel

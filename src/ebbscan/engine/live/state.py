@@ -109,7 +109,7 @@ class Live(NamedTuple):
     pending: Indices  # a list of sites that may have become core
     pending_items: Indices  # beside it: the item of each in the survey, or NONE
     lost: Indices  # a list of sites that are core no more
-    doubtful: Indices  # a list of sites whose lower bound has run out
+    doubtful: Indices  # a list of slots whose lower bound has run out
 
 
 @inline

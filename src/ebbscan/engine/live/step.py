@@ -6,18 +6,18 @@ So no site changes twice, and every split is of rows that shared one cluster bef
 
 from ..arrays import Indices, Ints
 from ..jit import inline, kernel
-from ..lanes import below, equal, increase
+from ..lanes import LANES, below, equal, increase
 from ..loops import lanes_of
 from ..machine import first_lane, int64, prefetch
 from .components import close_step, join, leave, merge, new_component, touch
 from .growth import vacate
-from .labels import component_of, label_of, stir_borders
+from .labels import component_of, label_new_rows, stir_borders
 from .lists import append, listed, take_last
 from .neighbourhood import find_neighbours, set_weight, weight_in
 from .sites import reweigh, withdraw
 from .splits import group_seeds, search_from_seeds, split_off
 from .state import COUNT_CEILING, NONE, RESHAPED, SHRUNK, Live, slot_of
-from .survey import AHEAD, prefetch_around, recall_neighbours, survey
+from .survey import AHEAD, prefetch_around, prefetch_row, recall_neighbours, survey
 
 GAVE_UP = -1
 
@@ -38,7 +38,7 @@ def step(
 
     Return how many `overlaps` there are (see `close_step`), or GAVE_UP if room or budget ran out. After that the
     index is good only for `labels_of_rows` with `cores_only`, which still tells how things stood before the step.
-    With no overlaps no id is in question, and `labels` is filled for as many new rows as it has room for.
+    With no overlaps no id is in question, and the new rows' `labels` are filled in.
     """
     if not is_surveyed and not survey(live, first, order, gone, budget):
         return GAVE_UP
@@ -51,12 +51,13 @@ def step(
             moves[at, 0] = components.records[component].cluster
     for item in range(len(order)):
         prefetch_around(live, min(item + AHEAD, len(order) - 1), False)
+        prefetch_row(live, first + order[min(item + AHEAD, len(order) - 1)])
         _add_row(live, first + order[item], item)
         if usage.work > budget:
             return GAVE_UP
     for at in range(len(gone)):
         prefetch_around(live, len(order) + min(at + AHEAD, len(gone) - 1), True)
-        _prefetch_rows(live, gone, at)
+        _prefetch_leavers(live, gone, at)
         _remove_row(live, gone[at], len(order) + at, budget)
         if usage.work > budget:
             return GAVE_UP
@@ -64,22 +65,22 @@ def step(
     if live.pending[0] * usage.work > 2 * budget * (len(order) + len(gone)):
         return GAVE_UP
     for at in range(live.pending[0]):
+        ahead = min(at + AHEAD, live.pending[0] - 1)
+        prefetch(live.sites, listed(live.pending)[ahead])
+        prefetch_around(live, int64(live.pending_items[ahead]), False)
         _promote_if_dense(live, int64(listed(live.pending)[at]), int64(live.pending_items[at]))
     count = _finish(live, first, stop, moves, overlaps)
-    for at in range(0 if count else len(labels)):
-        labels[at] = label_of(live, first + at, False)
+    if not count:
+        label_new_rows(live, first, order, labels)
     return count
 
 
 @inline
-def _prefetch_rows(live: Live, gone: Ints, at: int) -> None:
-    """A row leads to its site, and that to its slot and its ring, so each is asked for earlier than the next."""
+def _prefetch_leavers(live: Live, gone: Ints, at: int) -> None:
+    """A row's site leads to its slot and its ring, so it is asked for earlier than they are."""
     last = len(gone) - 1
-    prefetch(live.rows, gone[min(at + 3 * AHEAD, last)])
-    prefetch(live.sites, live.rows[gone[min(at + 2 * AHEAD, last)]].site)
-    row = gone[min(at + AHEAD, last)]
-    site = live.sites[live.rows[row].site]
-    prefetch(live.weights, row)
+    prefetch_row(live, gone[min(at + 2 * AHEAD, last)])
+    site = live.sites[live.rows[gone[min(at + AHEAD, last)]].site]
     prefetch(live.slots.weights, site.slot)
     prefetch(live.slots.tags, site.slot)
     if live.slots.cores[site.slot >> 5] >> (site.slot & 31) & 1:
@@ -131,19 +132,19 @@ def _remove_row(live: Live, row: int, item: int, budget: int) -> None:
         other, counts = hits[at, 0], slots.counts[hits[at, 0]]
         increase(counts, hits[at, 1], -loss, COUNT_CEILING * live.min_samples)
         for doubted in lanes_of(hits[at, 1] & slots.cores[other] & below(counts, live.min_samples)):
-            append(live.doubtful, int64(live.tree.members[other, doubted]))
+            append(live.doubtful, other * LANES + doubted)
     if is_empty:
         if component != NONE:
             _demote(live, site, found, budget)
         vacate(live.tree, leaf, lane)
         live.sites[site].slot = NONE
     while live.doubtful[0] and live.components.usage[0].work <= budget:
-        site = take_last(live.doubtful)
-        if live.sites[site].slot != NONE:
-            leaf, lane = slot_of(live.sites, site)
+        slot = take_last(live.doubtful)
+        leaf, lane = slot >> 5, slot & 31
+        if slots.cores[leaf] >> lane & 1:
             found = find_neighbours(live, leaf, lane)
             if not _count_anew(live, leaf, lane, found):
-                _demote(live, site, found, budget)
+                _demote(live, int64(live.tree.members[leaf, lane]), found, budget)
 
 
 @inline

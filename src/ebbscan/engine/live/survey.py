@@ -54,8 +54,9 @@ def place_rows(live: Live, first: int, order: Indices) -> bool:
     for row in range(first, stop):
         prefetch(live.table, home_of(live.points[min(row + 16, stop - 1)], live.table))
         enrol(live.points, live.table, live.rows, live.sites, row)
-    for offset in order:
-        site = int64(live.rows[first + offset].site)
+    for item in range(len(order)):
+        prefetch_row(live, first + order[min(item + AHEAD, len(order) - 1)])
+        site = int64(live.rows[first + order[item]].site)
         if live.sites[site].slot == NONE:
             if not place_site(live, site):
                 return False
@@ -77,11 +78,17 @@ def _search_items(
 
 
 @inline
+def _row_of(first: int, order: Indices, gone: Ints, item: int) -> int:
+    return first + order[item] if item < len(order) else gone[item - len(order)]
+
+
+@inline
 def _search_item(
     live: Live, first: int, order: Indices, gone: Ints, item: int, used: int, stop: int, hits: Ints
 ) -> tuple[int, int]:
     """Keep an item's hits from `used` on, if they fit before `stop`. Return where they end, and the work."""
-    row = first + order[item] if item < len(order) else gone[item - len(order)]
+    prefetch_row(live, _row_of(first, order, gone, min(item + AHEAD, len(order) + len(gone) - 1)))
+    row = _row_of(first, order, gone, item)
     site, span = int64(live.rows[row].site), live.survey.spans[item]
     span[0] = span[1] = used
     if used >= stop or live.sites[site].oldest != row or live.sites[site].copies > 1:  # a pile may need no search
@@ -109,8 +116,16 @@ def recall_neighbours(live: Live, item: int, leaf: int, lane: int) -> int:
 
 
 @inline
+def prefetch_row(live: Live, row: int) -> None:
+    prefetch(live.rows, row)
+    prefetch(live.sites, row)  # most rows found their own site
+    prefetch(live.weights, row)
+    prefetch(live.points, row * live.points.shape[1])
+
+
+@inline
 def prefetch_around(live: Live, item: int, with_points: bool) -> None:
-    if not outgrows_cache(live.tree):
+    if item == NONE or not outgrows_cache(live.tree):
         return
     start = live.survey.spans[item, 0]
     for at in range(start, min(live.survey.spans[item, 1], start + 12)):
