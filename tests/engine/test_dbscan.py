@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn.cluster
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -7,9 +8,14 @@ from oracle import assert_same_partition, brute_force_dbscan, brute_force_predic
 from samples import KINDS, table, table_for, telling_eps
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
+from ebbscan.engine.arrays import frozen
+from ebbscan.engine.choice import suits_tree
 from ebbscan.engine.dbscan import Predictor, cluster
+from ebbscan.engine.distance import EUCLIDEAN
 from ebbscan.engine.metrics import BORDERS, METRICS
+from ebbscan.engine.neighbours import nearest
 from ebbscan.engine.wide.screen import centre_of
 from ebbscan.engine.wide.sieve import STEPS_PER_DEVIATION
 
@@ -57,8 +63,8 @@ def test_threads_agree_with_a_kd_tree_near_percolation(columns, padding, eps):
     is_core = np.bincount(graph["i"]) >= 3
     cores = cKDTree(X[is_core])
     expected = connected_components(cores.sparse_distance_matrix(cores, eps))[1]
-    apart, nearest = cores.query(X)
-    expected = np.where(apart <= eps, expected[nearest], -1)
+    apart, closest = cores.query(X)
+    expected = np.where(apart <= eps, expected[closest], -1)
     for threads in 1, 2, 7:
         assert_array_equal(cluster(np.pad(X, [(0, 0), (0, padding)]), eps, 3, threads=threads).labels, expected)
 
@@ -107,3 +113,14 @@ def test_a_pair_is_found_though_rounding_to_bytes_parts_it_in_every_column(colum
     X[lows], X[highs] = middles - step / 100, middles + step / 100
     is_core = cluster(X, step / 49 * np.sqrt(columns), 2).is_core
     assert_array_equal(np.flatnonzero(is_core), np.r_[lows, highs])
+
+
+@pytest.mark.parametrize(("columns", "quantities", "eps", "is_tree"), [(30, 2, 0.03, True), (16, 16, 2.4, False)])
+def test_the_path_follows_how_well_boxes_prune_and_not_the_width(columns, quantities, eps, is_tree):
+    rng = np.random.default_rng(columns)
+    X = frozen(rng.normal(size=(20_000, quantities)) @ np.linalg.qr(rng.normal(size=(columns, quantities)))[0].T)
+    assert suits_tree(X, EUCLIDEAN, eps**2) == suits_tree(X, EUCLIDEAN) == is_tree
+    expected = sklearn.cluster.DBSCAN(eps, algorithm="brute").fit_predict(X)
+    assert expected.max() > 0
+    assert_array_equal(cluster(X, eps, 5, border="first").labels, expected)
+    assert_array_equal(nearest(X, 4).rows[:200], cdist(X[:200], X).argsort(axis=1)[:, :4])

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Flags, Floats, Indices, Ints
+from .choice import suits_tree
 from .crew import Crew
 from .distance import Radius
 from .metrics import BORDERS, check_choice, check_density
@@ -14,7 +15,6 @@ from .narrow import dbscan as narrow
 from .space import Space
 from .weights import exact_weights
 from .wide import dbscan as wide
-from .wide.screen import is_wide
 
 STRIP = 1 << 17  # rows
 
@@ -25,7 +25,7 @@ class Clustering(NamedTuple):
 
 
 def _path_for(points: Floats, radius: Radius) -> ModuleType:
-    return wide if is_wide(points, radius.norm) else narrow
+    return narrow if suits_tree(points, radius.norm, radius.limit) else wide
 
 
 def cluster(

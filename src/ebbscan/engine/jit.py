@@ -1,6 +1,7 @@
 """The decorators that compile kernels."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import numba
@@ -30,6 +31,7 @@ def subroutine(function: Function) -> Function:
     return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
 
 
+@cache
 def unchecked(function: Any) -> Any:
     """A kernel that has been compiled once, to be called with exactly the same types and layouts.
 

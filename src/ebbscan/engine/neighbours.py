@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Floats
+from .choice import suits_tree
 from .crew import Crew
 from .narrow import neighbours as narrow
 from .narrow.spacing import spacings
@@ -13,7 +14,6 @@ from .shortlist import Nearest
 from .space import Space
 from .tree import build_tree
 from .wide import neighbours as wide
-from .wide.screen import is_wide
 
 
 def nearest(
@@ -38,18 +38,24 @@ def nearest(
         asked = None if queries is None else space.embed(queries, crew, first_serial=len(rows))
         if asked is not None and asked.shape[1] != points.shape[1]:
             raise ValueError(f"The queries have {asked.shape[1]} columns, but the rows have {points.shape[1]}.")
-        if shape[0] and is_wide(points, space.radius.norm):
-            wide.search(points, asked, k, result, crew)
-        elif shape[0]:
-            narrow.search(points, asked, space.radius.norm, k, result, crew)
+        if shape[0]:
+            search(points, asked, space.radius.norm, k, result, crew)
     return Nearest(space.distance_of(result.distances), result.rows)
 
 
 def kth_distances(rows: NDArray[Any], k: int, metric: str = "euclidean", threads: int | None = None) -> Floats:
     """Each row's distance to its `k`-th nearest row, itself included; to the farthest if there are fewer."""
     space = Space(metric)
-    if not len(rows) or is_wide(rows, space.radius.norm):
-        return nearest(rows, min(k, len(rows)), metric, threads=threads, last=1).distances[:, 0]
     with Crew(rows.size, threads) as crew:
-        tree = build_tree(space.embed(rows, crew), crew)
-        return space.distance_of(spacings(tree, len(rows), space.radius.norm, k, crew))
+        points, norm = space.embed(rows, crew), space.radius.norm
+        if len(rows) and suits_tree(points, norm):
+            return space.distance_of(spacings(build_tree(points, crew), len(rows), norm, k, crew))
+    return nearest(rows, min(k, len(rows)), metric, threads=threads, last=1).distances[:, 0]
+
+
+def search(points: Floats, queries: Floats | None, norm: int, k: int, result: Nearest, crew: Crew) -> None:
+    """Fill `result` with reduced distances and rows, as many of the last of the `k` as it has room for."""
+    if suits_tree(points, norm):
+        narrow.search(points, queries, norm, k, result, crew)
+    else:
+        wide.search(points, queries, k, result, crew)

@@ -10,10 +10,8 @@ from ..crew import Crew
 from ..distance import EUCLIDEAN
 from ..jit import inline, kernel
 from ..loops import claimed
-from ..narrow import neighbours as narrow
+from ..neighbours import search
 from ..shortlist import Nearest
-from ..wide import neighbours as wide
-from ..wide.screen import is_wide
 
 NEIGHBOURS = 20
 SHORTEST, LONGEST = 1e-15, 1e15  # in typical spreads; every length is positive and its square fits a float32
@@ -37,10 +35,8 @@ def neighbour_graph(points: Floats, norm: int, crew: Crew) -> Graph:
     k = min(NEIGHBOURS, max(len(points) - 1, 0))
     lengths: Any = np.empty((len(points), k), np.float32)
     found = Nearest(lengths, np.empty((len(points), k), np.int32))
-    if k and is_wide(points, norm):
-        wide.search(points, None, k + 1, found, crew)
-    elif k:
-        narrow.search(points, None, norm, k + 1, found, crew)
+    if k:
+        search(points, None, norm, k + 1, found, crew)
     crew.run("Finding neighbours", _to_lengths, len(points), lengths, norm)
     return Graph(found.rows, lengths)
 

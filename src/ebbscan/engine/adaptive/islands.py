@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Indices, Ints
+from ..choice import suits_tree
 from ..crew import Crew
 from ..distance import Radius, box_distances, row_distances
 from ..jit import inline, kernel
@@ -19,7 +20,7 @@ from ..sets import MIXED, find, number_sets, unite
 from ..tree import Tree, boxes_in, build_tree, place_of
 from ..walk import STACK, members_near_rows, pop, push, push_ancestors, push_members
 from ..wide.cells import cell_order
-from ..wide.screen import build_screen, centre_of, is_wide
+from ..wide.screen import build_screen, centre_of
 from ..wide.shelves import Shelves, build_shelves
 from ..wide.sweep import Batch, exact_distance, prune_shelf, screen_leaf, shelves_to_sweep, sweep
 from .graph import Edges, length_of
@@ -37,7 +38,7 @@ def shortest_links(points: Floats, norm: int, islands: Indices, crew: Crew) -> I
     count = int(islands.max()) + 1
     if count == 1:
         return
-    look = _wide_searcher(points, crew) if is_wide(points, norm) else _narrow_searcher(points, norm, crew)
+    look = _narrow_searcher(points, norm, crew) if suits_tree(points, norm) else _wide_searcher(points, crew)
     while count > 1:
         search = _Search(islands, np.full(count, np.inf), np.full(len(points), np.inf), np.zeros_like(islands))
         search.bounds[np.bincount(islands).argmax()] = -1.0  # the others will find the largest

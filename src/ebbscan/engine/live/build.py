@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Indices, Ints, Slab, aligned, frozen
+from ..choice import suits_tree
 from ..crew import Crew
 from ..distance import Radius
 from ..jit import kernel
@@ -86,7 +87,7 @@ def _connect(
     tree: Tree, points: Floats, radius: Radius, min_samples: int, weights: Floats | None, counts: Floats, crew: Crew
 ) -> tuple[Indices, Indices]:
     """Fill `counts`. Return tags by leaf and lane, and the component of each tag: negative unless core."""
-    if not is_wide(points, radius.norm):
+    if suits_tree(points, radius.norm, radius.limit):
         sets, _ = narrow.connect(tree, len(points), radius, min_samples, weights, crew, counts)
         return sets.tags, sets.parents
     connected = wide.connect(points, radius, min_samples, weights, crew)
