@@ -212,3 +212,15 @@ def test_a_lone_ring_or_arc_with_some_width_stays_whole(turn, size):
         return np.c_[np.cos(angles), np.sin(angles)] + rng.normal(0, 0.02, (size, 2))
 
     assert sum(labels_of(arc(R(seed))).max() == 0 for seed in range(10)) >= 8
+
+
+@pytest.mark.parametrize("columns", [2, 5])
+def test_long_lumps_that_touch_side_by_side_are_parted(columns):
+    scores = []
+    for rng in map(np.random.default_rng, range(8)):
+        classes = np.arange(500) % 2
+        rows = rng.normal(size=(500, columns)) * np.r_[3, np.ones(columns - 1)]
+        rows[:, 1] += 3.6 * classes
+        turned = rows @ np.linalg.qr(rng.normal(size=(columns, columns)))[0]
+        scores.append(adjusted_rand_score(classes, AdaptiveDBSCAN().fit_predict(turned)))
+    assert np.median(scores) > 0.75  # the best possible border scores 0.86

@@ -1,4 +1,4 @@
-"""The principal axis of a group of sites, and how much of the group's variance lies along it."""
+"""The principal axes of a group of sites, and how much of the group's variance lies along the first."""
 
 import math
 from typing import Any
@@ -14,7 +14,8 @@ from ..loops import claimed
 from ..machine import scratch
 
 ROUNDS = 8
-SAMPLE = 256
+SAMPLE, WHITENING_SAMPLE = 256, 2048
+FLAT = 1e-12  # of the first axis's variance; less is rounding
 
 
 def grouped(labels: NDArray[Any], count: int) -> tuple[Ints, Ints]:
@@ -40,6 +41,48 @@ def _measure(ticket: Ints, points: Floats, sites: Ints, bounds: Ints, shares: Fl
         for site in sample:
             squares += reduced_distance(EUCLIDEAN, points[site], centres[0])
         shares[group] = along / squares
+
+
+def whitened(points: Floats, sites: Ints, spans: Ints, crew: Crew) -> tuple[Floats, Floats]:
+    """By site, its place on its group's principal axes, in standard deviations. By group, the first axis's share.
+
+    `spans` has where each group starts and ends in `sites`.
+    """
+    count, columns = len(spans), points.shape[1]
+    means, scatters = np.zeros((count, columns)), np.zeros((count, columns, columns))
+    crew.run("Parting lumps", _scatter, count, points, sites, spans, means, scatters)
+    variances, axes = np.linalg.eigh(np.nan_to_num(scatters, posinf=0, neginf=0))
+    variances, view = variances[:, ::-1], np.empty(points.shape)
+    deviations = np.sqrt(np.where(variances > FLAT * variances[:, :1], variances, np.inf))
+    axes = np.ascontiguousarray(axes[:, :, ::-1].transpose(0, 2, 1) / deviations[:, :, None])
+    crew.run("Parting lumps", _project, count, points, sites, spans, means, axes, view)
+    return view, variances[:, 0] / np.maximum(variances.sum(axis=1), 1e-300)
+
+
+@kernel
+def _scatter(ticket: Ints, points: Floats, sites: Ints, spans: Ints, means: Floats, scatters: Floats) -> None:
+    room = scratch(WHITENING_SAMPLE, np.int64)
+    for group in claimed(ticket):
+        sample, mean = room[: draw_evenly(sites[spans[group, 0] : spans[group, 1]], room)], means[group]
+        for site in sample:
+            for axis in range(len(mean)):
+                mean[axis] += points[site, axis] / len(sample)
+        for site in sample:
+            for axis in range(len(mean)):
+                gap = (points[site, axis] - mean[axis]) / len(sample)
+                for other in range(axis + 1):
+                    scatters[group, axis, other] += gap * (points[site, other] - mean[other])
+
+
+@kernel
+def _project(ticket: Ints, points: Floats, sites: Ints, spans: Ints, means: Floats, axes: Floats, view: Floats) -> None:
+    for group in claimed(ticket):
+        for site in sites[spans[group, 0] : spans[group, 1]]:
+            for axis in range(points.shape[1]):
+                place = 0.0
+                for column in range(points.shape[1]):
+                    place += (points[site, column] - means[group, column]) * axes[group, axis, column]
+                view[site, axis] = place
 
 
 @subroutine

@@ -20,6 +20,7 @@ from .spanning import components
 NEGLIGIBLE = 0.45  # of the sure contrast: gaps below this mean nothing
 DOMINANT = 0.9  # of the sites
 ROUND = 0.5  # the straightness of a disc
+CURVE = 1.5  # dimensions
 LOOK_AHEAD = 12
 STRAY = 4  # times the radius of the farthest neighbour
 
@@ -52,6 +53,7 @@ def choose_branches(
     # One remote site would make any shape look like a line.
     sites = np.flatnonzero(density.radii < STRAY * density.radii.take(graph.near[:, density.k - 1]))
     weights = cleanness(pieces, splits, graph, density, crew) / _thinness(points, sites, pieces, splits, crew)
+    weights *= _step(pieces, splits, density)
     splits, shares = _weakest_first(splits._replace(contrasts=splits.contrasts * weights)), np.bincount(pieces)
     sure, parents = sure_contrast(points, sites, density, crew), np.arange(len(shares), dtype=np.int32)
     kept = _widest_gap(splits, shares / len(pieces), sure, parents)
@@ -63,6 +65,20 @@ def _thinness(points: Floats, sites: Ints, pieces: Indices, splits: Splits, crew
     order, bounds = grouped(pieces[sites], len(splits.tails) + 1)
     shares = np.maximum(straightness(points, sites[order], bounds, crew), ROUND)
     return np.maximum(shares[splits.tails], shares[splits.heads])
+
+
+def _step(pieces: Indices, splits: Splits, density: Density) -> Floats:
+    """A weight from 1 to 2 for a sparse cluster beside a dense one, whose own low density hides the valley.
+
+    It starts where one side's spacing is 1.6 times the other's, and only for sides that fill a neighbourhood.
+    """
+    if density.dimension < CURVE:  # along a line the tail of any cluster is such a step
+        return np.ones(len(splits.tails))
+    sizes = np.bincount(pieces)
+    levels = np.bincount(pieces, density.logs) / sizes / density.dimension
+    height = 2 * np.abs(levels[splits.tails] - levels[splits.heads]) - 1
+    bulk = (np.minimum(sizes[splits.tails], sizes[splits.heads]) / density.k - 1) / 2
+    return 1 + height.clip(0, 1) * bulk.clip(0, 1)
 
 
 def _weakest_first(splits: Splits) -> Splits:
