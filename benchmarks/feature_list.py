@@ -16,6 +16,7 @@ from scipy.spatial import cKDTree
 from sklearn.ensemble import IsolationForest
 
 import ebbscan
+from benchmarks.workloads import embeddings
 from ebbscan.cli import main
 from ebbscan.table import Table
 from ebbscan.table.writing import write_table
@@ -101,6 +102,12 @@ def save_and_load(data: Data) -> Calls:
     return Calls(lambda: (ebbscan.save(model, path), ebbscan.load(path)))
 
 
+def embedded(estimator: Callable[[], object], data: Data) -> Calls:
+    """Exact search on rows this wide is quadratic."""
+    rows = embeddings(data.rows, 384, int(data.rng.integers(1000)))
+    return Calls(lambda: estimator().fit(rows))
+
+
 def method(name: str, **parameters: object) -> Callable[[Data], Calls]:
     return lambda data: Calls(lambda: getattr(ebbscan, name)(**parameters).fit_predict(data.points))
 
@@ -164,6 +171,9 @@ FEATURES: dict[str, Callable[[Data], Calls]] = {
         lambda: IsolationForest(n_jobs=-1).fit(data.points).score_samples(data.points),
     ),
     "incremental-fit": method("IncrementalDBSCAN", eps=EPS),
+    "embed-adaptive": partial(embedded, partial(ebbscan.AdaptiveDBSCAN, metric="cosine")),
+    "embed-live": partial(embedded, partial(ebbscan.IncrementalDBSCAN, 0.25, metric="cosine")),
+    "embed-outliers": partial(embedded, ebbscan.OutlierRanker),
     "1000-changes": steps_with_changes,
     "save-load": save_and_load,
     "canopy": method("Canopy", t2=4.0),
