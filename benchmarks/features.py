@@ -22,9 +22,9 @@ QUADRATIC = {"embed-adaptive": 25, "embed-live": 25, "embed-outliers": 25}  # so
 
 
 def best_time(call: Callable[[], object]) -> float:
-    """Of up to five calls, or as many as fit in a second."""
+    """Of two to five calls, as many as fit in a second. The first may have to compile."""
     durations: list[float] = []
-    while len(durations) < 5 and sum(durations) < 1:
+    while len(durations) < 2 or (len(durations) < 5 and sum(durations) < 1):
         start = perf_counter()
         call()
         durations.append(perf_counter() - start)

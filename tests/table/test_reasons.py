@@ -42,4 +42,4 @@ def test_a_gap_is_called_missing():
 def test_each_row_gets_its_own_reason():
     values = np.array([[0, 0], [1, 1], [50, 1], [0, 70]])
     reasons = describe_outliers(values, ["x0", "x1"], [3, 2], np.array([[0, 1.0], [1, 0]]), np.array([[0, 1], [1, 0]]))
-    assert reasons == ["x1 70, where similar rows have 0 to 1", "x0 50, where similar rows have 0 to 1"]
+    assert reasons.to_list() == ["x1 70, where similar rows have 0 to 1", "x0 50, where similar rows have 0 to 1"]

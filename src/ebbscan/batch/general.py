@@ -51,6 +51,7 @@ class GeneralMetric:
             for chunk, edges in self._chunks(X, rows, eps, threads):
                 yield chunk, edges.where(edges.rows != edges.others)
 
+        self.nearest = nearest
         method = cluster_directed_graph if self.search is None else cluster_graph
         weights = np.ones(self.count) if weights is None else weights
         result = method(chunks_of, weights, min_samples, self.ranks if nearest else None)
@@ -94,7 +95,8 @@ class GeneralMetric:
         if self.search is not None:
             if sparse.issparse(self.rows) and self.search.effective_metric_ in ("euclidean", "l2"):
                 return self._exact_sparse_pairs(sparse.csr_array(chunk, dtype=np.float64), eps)
-            graph = self.search.radius_neighbors_graph(chunk.astype(self.dtype), eps, mode="distance").tocoo()
+            mode = "distance" if self.nearest else "connectivity"  # only the nearest core needs the distances
+            graph = self.search.radius_neighbors_graph(chunk.astype(self.dtype), eps, mode=mode).tocoo()
             return graph.row, graph.col, graph.data
         check_non_negative(check_array(chunk, accept_sparse="csr"), "precomputed distances")
         if not sparse.issparse(chunk):

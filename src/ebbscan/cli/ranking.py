@@ -48,8 +48,7 @@ class Comparison:
 
     def reasons(self, table: Table, rows: np.ndarray, verdict: Verdict) -> pl.Series:
         """Why these rows of the table got this verdict."""
-        found = describe_outliers(table, self.columns, rows, verdict.shares, self.rows[verdict.similar], self.table)
-        return pl.Series(found, dtype=pl.String)
+        return describe_outliers(table, self.columns, rows, verdict.shares, self.rows[verdict.similar], self.table)
 
 
 def _rarity_among(known: pl.Series, values: pl.Series) -> np.ndarray:

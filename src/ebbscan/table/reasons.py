@@ -22,7 +22,7 @@ def describe_outliers(
     shares: np.ndarray,
     similar: np.ndarray,
     reference: Any = None,
-) -> list[str]:
+) -> pl.Series:
     """Give a reason for each of `rows`, naming the one or two columns that weigh most in its score.
 
     Parameters
@@ -43,12 +43,12 @@ def describe_outliers(
     Examples
     --------
     >>> table = pl.DataFrame({"pressure": [2.0, 2.4, 2.1, 9.1]})
-    >>> describe_outliers(table, ["pressure"], [3], np.array([[1.0]]), np.array([[1, 2, 0]]))
+    >>> describe_outliers(table, ["pressure"], [3], np.array([[1.0]]), np.array([[1, 2, 0]])).to_list()
     ['pressure 9.1, where similar rows have 2.0 to 2.4']
     """
     rows, similar = np.asarray(rows, dtype=np.int64), np.asarray(similar)
     if not len(rows):
-        return []
+        return pl.Series(dtype=pl.String)
     values = read_values(X, columns)
     fitted = values if reference is None else read_values(reference, columns)
     weights = _by_source(np.asarray(shares), columns.sources_ if isinstance(columns, TableEncoder) else values.columns)
@@ -73,14 +73,19 @@ def _by_source(shares: np.ndarray, sources: list[str]) -> np.ndarray:
     return np.add.reduceat(shares, pl.Series(sources).is_first_distinct().arg_true().to_list(), axis=1)
 
 
-def _join(findings: pl.DataFrame, count: int) -> list[str]:
-    """Quote the weightiest findings that show a difference, or else the weightiest."""
-    order = np.lexsort((findings["rank"].to_numpy(), ~findings["differs"].to_numpy(), findings["place"].to_numpy()))
-    findings = findings[order]
-    firsts = np.searchsorted(findings["place"].to_numpy(), np.arange(count))
-    follows = (pl.col("place").shift(-1) == pl.col("place")) & pl.col("differs").shift(-1)
-    text = pl.concat_str("text", pl.when(follows).then(pl.col("text").shift(-1)), separator="; ", ignore_nulls=True)
-    return findings.select(text.gather(firsts)).to_series().to_list()
+def _join(findings: pl.DataFrame, count: int) -> pl.Series:
+    """Quote the weightiest two findings that show a difference, or else the weightiest."""
+    places, ranks, differs = (findings[name].to_numpy() for name in ("place", "rank", "differs"))
+    slots = np.full((count, 2 * _CANDIDATES), -1)  # each row's findings, those that differ first
+    slots[places, ranks + _CANDIDATES * ~differs] = np.arange(len(places))
+    each = np.arange(count)
+    column = (slots >= 0).argmax(axis=1)
+    first, slots[each, column] = slots[each, column], -1
+    second = pl.Series(slots[each, (slots[:, :_CANDIDATES] >= 0).argmax(axis=1)]).replace(-1, None)
+    texts = findings["text"].rechunk()
+    return pl.select(
+        pl.concat_str(texts.gather(first), texts.gather(second), separator="; ", ignore_nulls=True)
+    ).to_series()
 
 
 def _compare(own: pl.Series, fitted: pl.Series, similar: np.ndarray) -> pl.DataFrame:
