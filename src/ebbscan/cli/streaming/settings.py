@@ -58,7 +58,7 @@ class Settings:
         if self.space.metric or self.space.geo:
             given["metric"] = self.space.choose_metric()
         for parameter, value in given.items():
-            if not np.array_equal(saved.get(parameter), value):
+            if np.asarray(saved.get(parameter)).tolist() != np.asarray(value).tolist():
                 raise _conflict(_option(parameter), saved.get(parameter), value)
 
     def check_recipe(self, recipe: Recipe) -> None:
