@@ -1,10 +1,12 @@
 """What `stream` writes: the input's own names and values, and outlier scores."""
 
+import gzip
 import json
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 
+import fastexcel
 import numpy as np
 import polars as pl
 import pytest
@@ -140,3 +142,22 @@ def test_a_value_that_a_method_refuses_is_named_by_its_row_in_the_file(run, caps
     with pytest.raises(SystemExit, match="2"):
         main(f"{command} in.csv --eps 0.1 {options}{' --state s' * ('stream' in command)}".split())
     assert f"Row 4 has {cause}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["stream", "cluster"])
+@pytest.mark.parametrize(
+    ("header", "keys"),
+    [(",x,x, y ", ["column_1", "x", "x_2", "y"]), ("n, x, ^a$,y ", ["n", " x", " ^a$", "y "])],
+)
+def test_blank_repeated_and_padded_names_are_written_as_they_were(run, command, header, keys):
+    Path("in.csv").write_text(f"{header}\na,0,0,0\nb,1,0,0\n")
+    expected = f"{header},cluster\na,0,0,0,0\nb,1,0,0,0\n"
+    assert run(f"{command} in.csv {OPTIONS} -o -") == expected
+    for extension in "csv", "csv.gz", "xlsx", "parquet", "jsonl":
+        run(f"{command} in.csv {OPTIONS} -o out.{extension} --state {extension}")
+    assert Path("out.csv").read_text() == gzip.decompress(Path("out.csv.gz").read_bytes()).decode() == expected
+    sheet = fastexcel.read_excel("out.xlsx").load_sheet(0, header_row=None, dtypes="string").to_polars()
+    assert [name or "" for name in sheet.row(0)] == [*header.split(","), "cluster"]
+    assert pl.read_parquet("out.parquet").columns == pl.read_ndjson("out.jsonl").columns == [*keys, "cluster"]
+    again = run(f"{command} out.xlsx {OPTIONS} --ignore cluster --label-column again -o - --state again")
+    assert again.startswith(f"{header},cluster,again\n")

@@ -38,7 +38,7 @@ def read_delimited(data: bytes, separator: str | None, header_row: int | None) -
         frame = frame_from_rows((record for record in records if record[0] > skipped), layout)
     if frame.width > 1 and layout.names[-1] == f"column_{frame.width}" and not frame.to_series(-1).count():
         frame.drop_in_place(layout.names[-1])  # every line ends with a separator
-    table = Table(frame, layout.separator, notes=list(layout.notes))
+    table = Table(frame, layout.separator, notes=list(layout.notes), own_names=layout.own_names)
     drop_non_data(table)
     return table
 

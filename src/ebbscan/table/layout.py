@@ -9,7 +9,7 @@ from itertools import islice
 
 from ebbscan.table.header import Row, Start, describe_start, find_start, is_comment, start_at
 from ebbscan.table.limits import MAX_CELL_CHARACTERS, check_width
-from ebbscan.table.names import unique_names
+from ebbscan.table.names import own_names, unique_names
 from ebbscan.table.numbers import looks_like_number
 
 ALIGNED = " "  # as a separator: any run of spaces and tabs
@@ -31,6 +31,7 @@ class Layout:
     names: list[str]
     lines_before_data: int
     notes: list[str]
+    own_names: dict[str, str]
 
 
 def sniff_layout(head: str, separator: str | None = None, header_row: int | None = None) -> Layout:
@@ -50,8 +51,9 @@ def sniff_layout(head: str, separator: str | None = None, header_row: int | None
     if start.data > len(rows):
         raise ValueError(f"--header-row {header_row} is past the end of the file, which has {len(rows)} rows.")
     notes = describe_start(start, rows) if header_row is None else []
-    names, name_notes = _name_columns(rows, start)
-    return Layout(separator, names, records[start.data - 1][0] if start.data else 0, notes + name_notes)
+    header, header_notes = _find_header(rows, start)
+    lines_before_data = records[start.data - 1][0] if start.data else 0
+    return Layout(separator, unique_names(header), lines_before_data, notes + header_notes, own_names(header))
 
 
 def split_rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -124,7 +126,7 @@ def _usual_width(rows: list[list[str]]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _name_columns(rows: list[list[str]], start: Start) -> tuple[list[str], list[str]]:
+def _find_header(rows: list[list[str]], start: Start) -> tuple[list[str], list[str]]:
     data = [row for row in rows[start.data :] if not is_comment(row)]
     width = _usual_width(data)
     if start.header is None:
@@ -140,5 +142,5 @@ def _name_columns(rows: list[list[str]], start: Start) -> tuple[list[str], list[
     has_row_names = len({row[0] for row in regular}) == len(regular) > 1 and any(row[-1].strip() for row in regular)
     if len(header) == width - 1 and has_row_names:  # as R writes them
         note = "The header is one name short, so the first column is taken for row names and called column_1."
-        return unique_names(["", *header]), [note]
-    return unique_names(header), []
+        return ["", *header], [note]
+    return list(header), []

@@ -121,7 +121,8 @@ class LineParser:
         # Units stand only at the top of a file and totals at the bottom, so fillers guard a block's other edges.
         filler = pl.DataFrame({name: ["0"] for name in frame.columns})
         above, below = int(self.rows > 0), int(not is_last)
-        table = Table(pl.concat([filler] * above + [frame] + [filler] * below), layout.separator)
+        padded = pl.concat([filler] * above + [frame] + [filler] * below)
+        table = Table(padded, layout.separator, own_names=layout.own_names)
         drop_non_data(table)
         table.frame = table.frame.slice(above, len(table) - above - below)
         table.notes = ([] if self.rows else layout.notes) + [note for note in table.notes if "blank" not in note]

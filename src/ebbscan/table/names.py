@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 
 def fold(name: str) -> str:
@@ -33,6 +33,22 @@ def unique_names(header: Iterable[str]) -> list[str]:
             candidate = f"{stem}_{repeats[stem]}"
         names[candidate] = None
     return list(names)
+
+
+def own_names(header: Sequence[str]) -> dict[str, str]:
+    """For each name that `unique_names` changes, the header's own.
+
+    >>> own_names(["", "x", "x"])
+    {'column_1': '', 'x_2': 'x'}
+    """
+    return {name: own for name, own in zip(unique_names(header), header, strict=True) if name != own}
+
+
+def as_keys(names: Iterable[str], own: Mapping[str, str]) -> list[str]:
+    """The input's own names if they can serve as keys in Parquet or JSON, and else `names`."""
+    names = list(names)
+    header = [own.get(name, name) for name in names]
+    return header if all(header) and len(set(header)) == len(header) else names
 
 
 def find_column(wanted: str, names: Sequence[str], kind: str = "column") -> str:

@@ -26,6 +26,8 @@ class Table:
         Blank and comment rows among the data.
     notes : list of str
         Sentences on whatever was skipped or renamed.
+    own_names : dict
+        For each column that was renamed on reading, its name in the file, under which it is written.
     """
 
     frame: pl.DataFrame
@@ -33,7 +35,7 @@ class Table:
     decimal: str | None = None
     skipped_rows: int = 0
     notes: list[str] = field(default_factory=list)
-    own_names: dict[str, str] = field(default_factory=dict, repr=False)  # of columns renamed here, for writing
+    own_names: dict[str, str] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         # Polars takes a name such as ^a$ for a pattern, even inside its own methods. Users need not type the _.
@@ -41,7 +43,8 @@ class Table:
         safe = [f"{name}_" if name.startswith("^") and name.endswith("$") else name for name in names]
         if safe != names:
             safe = unique_names(safe)
-            self.own_names = self.own_names | {new: old for new, old in zip(safe, names, strict=True) if new != old}
+            renamed = {new: self.own_names.get(old, old) for new, old in zip(safe, names, strict=True) if new != old}
+            self.own_names = self.own_names | renamed
             self.frame = self.frame.clone()
             self.frame.columns = safe
 

@@ -6,7 +6,7 @@ import arff
 import polars as pl
 
 from ebbscan.table.limits import check_width
-from ebbscan.table.names import unique_names
+from ebbscan.table.names import own_names, unique_names
 from ebbscan.table.table import Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -27,7 +27,7 @@ def read_arff(text: str) -> Table:
     except (ValueError, IndexError) as error:
         raise ValueError(f"The file is not valid ARFF; correct this: {error}") from error
     frame = pl.DataFrame(rows, schema=dict.fromkeys(unique_names(names), pl.String), orient="row", strict=False)
-    return Table(frame, separator=",")
+    return Table(frame, separator=",", own_names=own_names(names))
 
 
 def _simplify(line: str, names: list[str]) -> str:

@@ -13,7 +13,7 @@ import polars as pl
 import xlsxwriter
 
 from ebbscan.table.header import describe_start, find_start, number_positions, start_at
-from ebbscan.table.names import find_column, list_names, unique_names
+from ebbscan.table.names import find_column, list_names, own_names, unique_names
 from ebbscan.table.rows import drop_non_data
 from ebbscan.table.table import Table
 
@@ -41,8 +41,9 @@ def _read_sheet(book: fastexcel.ExcelReader, sheet: str | None, header_row: int 
         return Table(pl.DataFrame())
     frame = book.load_sheet(name, header_row=None, skip_rows=start.data, schema_sample_rows=None).to_polars()
     frame = pl.DataFrame([_restore_type(cells) for cells in _restore_digits(frame, book, name, start.data)])
-    frame.columns = unique_names([""] * frame.width if start.header is None else rows[start.header])
-    table = Table(frame)
+    header = unique_names([""] * frame.width) if start.header is None else rows[start.header]
+    frame.columns = unique_names(header)
+    table = Table(frame, own_names=own_names(header))
     if sheet is None and len(book.sheet_names) > 1:
         table.notes.append(f"Read sheet {name!r} of {list_names(book.sheet_names)} (see --sheet).")
     if header_row is None:
@@ -96,18 +97,17 @@ class _Exact(float):
         return repr(self)
 
 
-def write_workbook(frame: pl.DataFrame, path: Path) -> None:
+def write_workbook(frame: pl.DataFrame, header: list[str], path: Path) -> None:
     if frame.height > _MAX_ROWS or frame.width > _MAX_COLUMNS:
         raise ValueError(
             f"A sheet holds {_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns, and the table has {frame.height:,} "
             f"and {frame.width:,}; write .csv or .parquet instead."
         )
-    names = frame.columns
     frame = pl.DataFrame([_fit_for_excel(cells.alias(repr(cells.name))) for cells in frame])
     book = xlsxwriter.Workbook(path, {"constant_memory": True})
     sheet = book.add_worksheet()
     writers = [_cell_writer(book, sheet, dtype) for dtype in frame.dtypes]
-    for at, name in enumerate(names):
+    for at, name in enumerate(header):
         sheet.write_string(0, at, name)
     for number, row in enumerate(frame.iter_rows(), start=1):
         for at, cell in enumerate(row):

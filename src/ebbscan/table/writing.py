@@ -1,5 +1,6 @@
 """Writing a table with added columns, whole or not at all."""
 
+import gzip
 import json
 import os
 import shutil
@@ -13,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from ebbscan.table.formats import STANDARD_STREAM
-from ebbscan.table.names import fold
+from ebbscan.table.names import as_keys, fold
 from ebbscan.table.table import Table
 
 EXTENSIONS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".jsonl", ".ndjson", ".xlsx")
@@ -36,14 +37,17 @@ def write_table(
     if extension != ".parquet":
         is_grid = is_text or extension == ".xlsx"
         columns = [flat_cells(cells) if is_grid or cells.dtype == pl.Binary else cells for cells in columns]
-    named = {table.own_names.get(cells.name, cells.name): cells for cells in columns}
+    named = dict(zip(as_keys(table.columns, table.own_names), columns, strict=True))
     frame = pl.DataFrame(named | {name: pl.Series(values) for name, values in added.items()})
+    header = [*(table.own_names.get(name, name) for name in table.columns), *added]
     if os.fspath(path) == STANDARD_STREAM:
-        _print_csv(frame)
+        # Through Python's own stream, so that a closed pipe raises BrokenPipeError.
+        sys.stdout.buffer.writelines(_csv_pieces(frame, header))
+        sys.stdout.buffer.flush()
         return
     with replacing(Path(path)) as draft:
         try:
-            _write_file(frame, draft, extension)
+            _write_file(frame, header, draft, extension)
         except pl.exceptions.InvalidOperationError as error:
             raise ValueError(f"The table has values that {extension} cannot hold ({error}); write .csv.") from error
 
@@ -100,11 +104,11 @@ def extension_of(path: Path) -> str:
     raise ValueError(f"The name {path.name!r} gives no output format; end it with one of {', '.join(EXTENSIONS)}.")
 
 
-def _write_file(frame: pl.DataFrame, path: Path, extension: str) -> None:
+def _write_file(frame: pl.DataFrame, header: list[str], path: Path, extension: str) -> None:
     if extension == ".xlsx":
         from ebbscan.table.workbook import write_workbook
 
-        write_workbook(frame, path)
+        write_workbook(frame, header, path)
         return
     separator = "\t" if extension.startswith(".tsv") else ","
     with path.open("wb") as file:
@@ -112,17 +116,27 @@ def _write_file(frame: pl.DataFrame, path: Path, extension: str) -> None:
             frame.write_parquet(file)
         elif extension in (".jsonl", ".ndjson"):
             frame.write_ndjson(file)
-        elif extension.endswith(".gz"):
+        elif header == frame.columns and extension.endswith(".gz"):
             frame.write_csv(file, separator=separator, compression="gzip", compression_level=3)
+        elif extension.endswith(".gz"):
+            with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
+                packed.writelines(_csv_pieces(frame, header, separator))
         else:
-            frame.write_csv(file, separator=separator)
+            file.write(header_line(header, separator).encode())
+            file.flush()
+            frame.write_csv(file, include_header=False, separator=separator)
 
 
-def _print_csv(frame: pl.DataFrame) -> None:
-    """Go through Python's own stream, so that a closed pipe raises BrokenPipeError."""
-    for offset in range(0, max(1, frame.height), _ROWS_PER_CHUNK):
-        sys.stdout.buffer.write(frame.slice(offset, _ROWS_PER_CHUNK).write_csv(include_header=offset == 0).encode())
-    sys.stdout.buffer.flush()
+def header_line(names: Iterable[str], separator: str = ",") -> str:
+    """Written as a row of cells, since the names of a frame cannot repeat."""
+    cells = pl.DataFrame([[name or None for name in names]], orient="row")
+    return cells.write_csv(include_header=False, separator=separator)
+
+
+def _csv_pieces(frame: pl.DataFrame, header: list[str], separator: str = ",") -> Iterator[bytes]:
+    yield header_line(header, separator).encode()
+    for rows in frame.iter_slices(_ROWS_PER_CHUNK):
+        yield rows.write_csv(include_header=False, separator=separator).encode()
 
 
 def _typed(cells: pl.Series) -> pl.Series:

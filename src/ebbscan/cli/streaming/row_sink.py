@@ -14,8 +14,8 @@ from ebbscan.cli.streaming.sinks import Sink
 from ebbscan.cli.streaming.state import State
 from ebbscan.table import Table
 from ebbscan.table.line_parser import JSON_LINE
-from ebbscan.table.names import list_names
-from ebbscan.table.writing import extension_of, flat_cells, write_table
+from ebbscan.table.names import as_keys, list_names, own_names, unique_names
+from ebbscan.table.writing import extension_of, flat_cells, header_line, write_table
 
 _APPENDABLE = (".csv", ".tsv", ".jsonl", ".ndjson")
 _JSON_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?$"
@@ -55,7 +55,8 @@ class RowSink(Sink):
         elif lines is not None:
             text = _extend_json_lines(lines, pl.DataFrame(dict(added)).write_ndjson())
         else:
-            text = _json_lines(self._as_named(columns), self._is_text)
+            keys = as_keys(columns, self._own_names)
+            text = _json_lines(dict(zip(keys, columns.values(), strict=True)), self._is_text)
         self.queued += text.encode()
 
     def withdraw_last_line(self) -> None:
@@ -77,8 +78,10 @@ class RowSink(Sink):
             return
         try:
             # Not `read_table`, which would take some of these rows for comments or totals.
-            frame = pl.read_csv(Path(self.path).read_bytes(), infer_schema=False)
-            table = Table(frame, "," if len(frame) else None)
+            frame = pl.read_csv(Path(self.path).read_bytes(), has_header=False, infer_schema=False)
+            header, frame = [name or "" for name in frame.row(0)], frame.slice(1)
+            frame.columns = unique_names(header)
+            table = Table(frame, "," if len(frame) else None, own_names=own_names(header))
             if "types" in self.record:
                 typed = map(_as_type, table.frame, self._saved_types())
                 table = Table(pl.DataFrame(dict(zip(table.columns, typed, strict=True))), own_names=table.own_names)
@@ -90,13 +93,10 @@ class RowSink(Sink):
     def is_empty(self) -> bool:
         return not self.record["size"] and not self.queued
 
-    def _as_named(self, columns: dict[str, pl.Series]) -> dict[str, pl.Series]:
-        return {self._own_names.get(name, name): cells for name, cells in columns.items()}
-
     def _delimited(self, columns: dict[str, pl.Series]) -> str:
         separator, is_first = "\t" if self.extension == ".tsv" else ",", self.is_empty
         if is_first or "columns" not in self.record:
-            header = pl.DataFrame(schema=list(self._as_named(columns))).write_csv(separator=separator)
+            header = header_line((self._own_names.get(name, name) for name in columns), separator)
             self.record.update(columns=list(columns), header=header)
         frame = pl.DataFrame({name: flat_cells(columns[name]) for name in self.record["columns"]})
         return self.record["header"] * is_first + frame.write_csv(separator=separator, include_header=False)
