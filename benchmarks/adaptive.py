@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -11,7 +11,8 @@ import numpy as np
 
 from benchmarks.contenders import Contender, Fit
 from benchmarks.fit_timing import time_fit
-from benchmarks.isolation import Limits, add_limit_options
+from benchmarks.isolation import Limits, add_limit_options, limits_of
+from benchmarks.real_data import labelled_tables
 from benchmarks.table import Table, duration, megabytes, times
 from benchmarks.workloads import STATIC, Points, Workload
 
@@ -57,15 +58,6 @@ PEERS: dict[str, Method] = {
     PEER: partial(_fast_hdbscan, "HDBSCAN", min_cluster_size=10),
     "fast_hdbscan PLSCAN()": partial(_fast_hdbscan, "PLSCAN"),
 }
-
-
-def labelled_tables(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
-    """CSV files with a header, whose last column is the class."""
-    paths = sorted(folder.glob("*.csv*"))
-    if not paths:
-        raise SystemExit(f"{folder} holds no CSV files.")
-    for path in paths:
-        yield path.name.split(".")[0], np.loadtxt(path, delimiter=",", skiprows=1)
 
 
 def agreement(table: np.ndarray, labels: np.ndarray) -> float:
@@ -158,8 +150,7 @@ def race(seed: int, most_rows: int | None, limits: Limits) -> bool:
                 report.row(name, contender, "-", "-", failure)
                 continue
             seconds[contender] = result.seconds
-            found = f"{result.labels.max() + 1:,} clusters, {np.mean(result.labels == -1):.1%} noise"
-            report.row(name, contender, duration(result.seconds), megabytes(result.added_bytes), found)
+            report.row(name, contender, duration(result.seconds), megabytes(result.added_bytes), result.describe())
         leads[name] = seconds[PEER] / seconds[ADAPTIVE] if {PEER, ADAPTIVE} <= set(seconds) else None
     print("Lead over fast_hdbscan, goal 3x:", ", ".join(f"{name} {times(lead)}" for name, lead in leads.items()))
     return all(lead is not None and lead >= 3 for lead in leads.values())
@@ -186,7 +177,7 @@ def main() -> int:
         ),
         "unsplit": lambda: score_unsplit(options.seed),
         "streams": lambda: score_streams(options.data / "streams"),
-        "speed": lambda: race(options.seed, options.rows, Limits(options.time_cap, options.memory_cap)),
+        "speed": lambda: race(options.seed, options.rows, limits_of(options)),
     }
     is_met = True
     for part in parts:

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.contenders import EBBSCAN, REFEREE, SLOW_PEER_MAX_ROWS, Contender, peers_for
 from benchmarks.extremes import EXTREMES
 from benchmarks.fit_timing import FitResult, time_fit
-from benchmarks.isolation import Limits, add_limit_options
+from benchmarks.isolation import Limits, add_limit_options, limits_of
 from benchmarks.label_check import find_label_error
 from benchmarks.real_data import real_workloads
 from benchmarks.table import Table, duration, megabytes, times
@@ -31,8 +31,7 @@ def race(workload: Workload, limits: Limits, all_peers: bool) -> tuple[float | N
             continue
         results[contender] = result
         ratio = times(result.seconds / results[EBBSCAN].seconds)
-        found = f"{result.labels.max() + 1:,} clusters, {np.mean(result.labels == -1):.1%} noise"
-        table.row(contender.name, duration(result.seconds), ratio, megabytes(result.added_bytes), found)
+        table.row(contender.name, duration(result.seconds), ratio, megabytes(result.added_bytes), result.describe())
     ours = results.pop(EBBSCAN)
     right, verdict = judge_labels(workload, ours, results, limits)
     lead = min((result.seconds / ours.seconds for result in results.values()), default=None)
@@ -97,7 +96,7 @@ def main() -> int:
         workload = loaders[name]()
         (rows, columns), (_, eps, min_samples, metric) = workload.points.shape, workload
         print(f"\n{name}: {rows:,} x {columns}, {metric}, eps={eps:g}, min_samples={min_samples}")
-        results[name] = race(workload, Limits(options.time_cap, options.memory_cap), options.all_peers)
+        results[name] = race(workload, limits_of(options), options.all_peers)
     print_summary(results)
     return 0 if all(right for _, right in results.values()) else 1
 

@@ -1,7 +1,6 @@
 """Time the command from file to labelled file against a pandas and scikit-learn script, each a whole process."""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -9,8 +8,10 @@ from pathlib import Path
 from time import perf_counter
 
 import polars as pl
+from scipy.spatial import cKDTree
 
-from benchmarks.isolation import BLAS_OVERRIDES
+from benchmarks.isolation import fair_environment
+from benchmarks.label_check import find_label_error
 from benchmarks.table import Table, duration, times
 from benchmarks.workloads import STATIC
 
@@ -27,7 +28,7 @@ table.to_csv(sys.argv[4], index=False)
 
 def time_process(command: list[object], runs: int, **variables: str) -> float:
     """The best of several runs."""
-    environment = {name: value for name, value in os.environ.items() if name not in BLAS_OVERRIDES} | variables
+    environment = fair_environment() | variables
     durations = []
     for _ in range(runs):
         start = perf_counter()
@@ -37,18 +38,21 @@ def time_process(command: list[object], runs: int, **variables: str) -> float:
 
 
 def race(name: str, seed: int, folder: Path, table: Table) -> bool:
-    points, eps, min_samples, _ = STATIC[name](seed)
+    points, eps, min_samples, _ = workload = STATIC[name](seed)
+    runs = 5 if len(points) < 1e5 else 3
     source, ours, theirs = folder / "in.csv", folder / "ours.csv", folder / "theirs.csv"
     pl.DataFrame(points).write_csv(source)
     command = [*EBBSCAN, "cluster", source, "--eps", eps, "--min-samples", min_samples, "-o", ours]
     first = time_process(command, 1, NUMBA_CACHE_DIR=str(folder / name))
-    seconds = time_process(command, 5, NUMBA_CACHE_DIR=str(folder / name))
-    peer = time_process([sys.executable, "-c", SCRIPT, source, eps, min_samples, theirs], 5 if len(points) < 1e5 else 2)
-    # The command gives a border row to its nearest core, so only noise and cluster numbers must agree.
-    found, expected = (pl.read_csv(path)["cluster"] for path in (ours, theirs))
-    agrees = ((found < 0) == (expected < 0)).all() and found.max() == expected.max()
+    seconds = time_process(command, runs, NUMBA_CACHE_DIR=str(folder / name))
+    peer = time_process([sys.executable, "-c", SCRIPT, source, eps, min_samples, theirs], runs)
+    # The command gives a border row to its nearest core, so those rows are checked by the definition instead.
+    found, expected = (pl.read_csv(path)["cluster"].to_numpy() for path in (ours, theirs))
+    core = cKDTree(points).query(points, [min_samples], workers=-1)[0][:, 0] <= eps
+    agrees = ((found < 0) == (expected < 0)).all() and (found == expected)[core].all()
+    agrees = agrees and not find_label_error(workload, found, core, border="nearest")
     table.row(
-        name, duration(first), duration(seconds), duration(peer), times(peer / seconds), "same" if agrees else "WRONG"
+        name, duration(first), duration(seconds), duration(peer), times(peer / seconds), "ok" if agrees else "WRONG"
     )
     return agrees
 
@@ -58,7 +62,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     seed = parser.parse_args().seed
     print(f"ebbscan --help: {duration(time_process([*EBBSCAN, '--help'], 7))}")
-    table = Table(workload=10, first_run=10, ebbscan=10, script=10, lead=8, noise_and_clusters=0)
+    table = Table(workload=10, first_run=10, ebbscan=10, script=10, lead=8, labels=0)
     with tempfile.TemporaryDirectory() as folder:
         outcomes = [race(name, seed, Path(folder), table) for name in ("small-2d", "blobs-2d")]
     return 0 if all(outcomes) else 1

@@ -5,6 +5,7 @@ Bytes moved are all that crossed the loopback interface, so run it on an idle ma
 
 import argparse
 import math
+import os
 import sys
 import tempfile
 import time
@@ -120,11 +121,11 @@ def report_parquet(rows: int, memory: float, seed: int, is_local: bool) -> bool:
 
 def run_on_scheduler(source: Path, output: Path, memory: float, expected: Counts) -> bool:
     with two_workers(memory) as client:
-        pids = set(client.run(_process_id).values())
+        pids = set(client.run(os.getpid).values())
         (counts, peak), cost = measured(
             client, expected.rows, lambda: run_client(source, output, client.scheduler.address)
         )
-        restarts = len(pids - set(client.run(_process_id).values()))
+        restarts = len(pids - set(client.run(os.getpid).values()))
     passed = report_outcome(cost.seconds, peak, counts, expected)
     print(f"Workers restarted: {restarts}")
     if not restarts:  # a worker that restarts loses its count of CPU time
@@ -158,10 +159,6 @@ def report_model(cost: Cost) -> None:
     print("\nMeasured c, b and u; predicted times for a billion rows, with 8 workers and 10 Gbit/s to a machine")
     for row in (["`c`", "`b`", "`u`", "1 machine", "4 machines", "16 machines"], ["---"] * len(cells), cells):
         print("|", " | ".join(row), "|")
-
-
-def _process_id() -> int:
-    return psutil.Process().pid
 
 
 def main() -> int:

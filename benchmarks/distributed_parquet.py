@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.memory import peak_bytes
 from benchmarks.workloads import uniform
 
 EPS, MIN_SAMPLES = 1.3, 5
@@ -60,8 +61,7 @@ def _command(pattern: str, output: str, scheduler: str, machine_bytes: int | Non
     with redirect_stdout(io.StringIO()) as printed, watching(_ProgressLines()):
         main(["cluster", pattern, "--scheduler", scheduler, "-o", output, *options])
     summary = json.loads(printed.getvalue())
-    kilobytes = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-    return Counts(*(summary[name] for name in Counts._fields)), int(kilobytes) * 1024
+    return Counts(*(summary[name] for name in Counts._fields)), peak_bytes()
 
 
 class _ProgressLines:

@@ -1,7 +1,8 @@
 """Time every feature on a small table, on a large one and on one ten times larger, beside a peer where one exists.
 
 The peer is scikit-learn, SciPy's k-d tree or pandas, on the middle size. Commands run inside the process here;
-`benchmarks.command` times them with their start-up.
+`benchmarks.command` times them with their start-up. Exits 1 if a feature fails, grows too fast, or gives other
+labels than scikit-learn's DBSCAN.
 """
 
 import argparse
@@ -11,8 +12,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from time import perf_counter
 
+import numpy as np
+
 from benchmarks.feature_list import FEATURES, Data
-from benchmarks.isolation import Limits, add_limit_options, run_isolated
+from benchmarks.isolation import add_limit_options, limits_of, run_isolated
 from benchmarks.table import Table, duration, times
 
 SMALL_ROWS = 2000
@@ -21,14 +24,14 @@ SLOW = {"other-metric": 5, "precomputed": 2, "read-xlsx": 10, "write-xlsx": 10} 
 QUADRATIC = {"embed-adaptive": 25, "embed-live": 25, "embed-outliers": 25}  # so do these, which may grow faster
 
 
-def best_time(call: Callable[[], object]) -> float:
-    """Of two to five calls, as many as fit in a second. The first may have to compile."""
+def best_time(call: Callable[[], object]) -> tuple[float, np.ndarray | None]:
+    """The best of two to five calls, as many as fit in a second, and any labels found. The first may compile."""
     durations: list[float] = []
     while len(durations) < 2 or (len(durations) < 5 and sum(durations) < 1):
         start = perf_counter()
-        call()
+        labels = getattr(call(), "labels_", None)
         durations.append(perf_counter() - start)
-    return min(durations)
+    return min(durations), labels
 
 
 def measure(name: str, rows: int, seed: int) -> Iterator[dict[str, float]]:
@@ -38,9 +41,11 @@ def measure(name: str, rows: int, seed: int) -> Iterator[dict[str, float]]:
             calls = FEATURES[name](Data(count, seed, Path(folder)))
             if size == "small":
                 calls.ours()  # loads the code
-            found[size] = best_time(calls.ours)
+            found[size], labels = best_time(calls.ours)
             if size == "middle" and calls.peer:
-                found["peer"] = best_time(calls.peer)
+                found["peer"], expected = best_time(calls.peer)
+                if expected is not None and not np.array_equal(labels, expected):
+                    raise AssertionError("the labels differ from the peer's")
         yield found
 
 
@@ -53,20 +58,21 @@ def main() -> int:
     options = parser.parse_args()
     for name in set(options.names) - set(FEATURES):
         parser.error(f"No feature is named {name!r}.")
-    limits, passed = Limits(options.time_cap, options.memory_cap), True
+    limits, passed = limits_of(options), True
     table = Table(feature=16, small=10, rows=8, time=10, lead_on_peer=12, ten_times=10, growth=0)
     for name in options.names or FEATURES:
         rows = options.rows // (SLOW | QUADRATIC).get(name, 1)
         found, failure = run_isolated(measure, name, rows, options.seed, limits=limits)
         if failure:
             table.row(name, "", "", "", "", "", f"FAILED: {failure}")
+            passed = False
         else:
             small, middle, large = (found[size] for size in ("small", "middle", "large"))
             lead = times(found["peer"] / middle if "peer" in found else None)
-            table.row(
-                name, duration(small), f"{rows:,}", duration(middle), lead, duration(large), times(large / middle)
-            )
-        passed &= not failure and (name in QUADRATIC or found["large"] <= MOST_GROWTH * found["middle"])
+            is_in_bounds = name in QUADRATIC or large <= MOST_GROWTH * middle
+            growth = times(large / middle) + ("" if is_in_bounds else f", OVER {MOST_GROWTH}x")
+            table.row(name, duration(small), f"{rows:,}", duration(middle), lead, duration(large), growth)
+            passed &= is_in_bounds
     return 0 if passed else 1
 
 

@@ -22,6 +22,9 @@ class FitResult(NamedTuple):
     labels: np.ndarray
     core: np.ndarray
 
+    def describe(self) -> str:
+        return f"{self.labels.max() + 1:,} clusters, {np.mean(self.labels == -1):.1%} noise"
+
 
 def time_fit(contender: Contender, workload: Workload, limits: Limits) -> Outcome:
     """The best of several fits after one warm-up, in a process of its own. The value is a `FitResult`."""

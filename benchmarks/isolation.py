@@ -37,13 +37,20 @@ def add_limit_options(parser: argparse.ArgumentParser, seconds: float) -> None:
     )
 
 
+def limits_of(options: argparse.Namespace) -> Limits:
+    return Limits(options.time_cap, options.memory_cap)
+
+
+def fair_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in BLAS_OVERRIDES}
+
+
 def run_isolated(job: Callable[..., Iterator[Any]], *arguments: Any, limits: Limits) -> Outcome:
     """Run the generator `job(*arguments)`. Every yield restarts the clock; yielding None does nothing else."""
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_relay, args=(sender, job, arguments))
-    environment = {name: value for name, value in os.environ.items() if name not in BLAS_OVERRIDES}
-    with patch.dict(os.environ, environment, clear=True):
+    with patch.dict(os.environ, fair_environment(), clear=True):
         child.start()
     sender.close()
     try:

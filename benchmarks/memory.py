@@ -29,5 +29,9 @@ def peak_added_bytes(action: Callable[[], object]) -> int | None:
         action()
         return None
     action()
-    kilobytes = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-    return max(0, int(kilobytes) * 1024 - before)
+    return max(0, peak_bytes() - before)
+
+
+def peak_bytes() -> int:
+    """The most memory that this process has held. Linux only."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.contenders import EBBSCAN, Contender, Fit
 from benchmarks.fit_timing import time_fit
-from benchmarks.isolation import Limits, add_limit_options
+from benchmarks.isolation import Limits, add_limit_options, limits_of
 from benchmarks.paper_tables import as_in_weka, read
 from benchmarks.table import Table, duration, megabytes, times
 from benchmarks.workloads import STATIC, Points, Workload
@@ -82,7 +82,7 @@ def main() -> int:
         parser.error(f"{adult} does not exist.")
     if options.rows < 1:
         parser.error(f"--rows must be at least 1, not {options.rows}.")
-    limits, passed = Limits(options.time_cap, options.memory_cap), True
+    limits, passed = limits_of(options), True
     for name in "blobs-2d", "blobs-3d":
         workload = STATIC[name](options.seed)
         passed &= report_ratios(name, workload._replace(points=workload.points[: options.rows]), limits)

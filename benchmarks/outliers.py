@@ -11,8 +11,9 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 
 import ebbscan
-from benchmarks.isolation import Limits, add_limit_options, run_isolated
+from benchmarks.isolation import Limits, add_limit_options, limits_of, run_isolated
 from benchmarks.memory import peak_added_bytes
+from benchmarks.real_data import labelled_tables
 from benchmarks.table import Table, duration, megabytes, times
 from benchmarks.workloads import Points, blobs
 
@@ -25,10 +26,10 @@ SCORERS = {
 
 def compare_quality(folder: Path, seed: int) -> None:
     table, areas = Table(table=14, rows=7, OutlierRanker=13, IsolationForest=0), []
-    for path in sorted((folder / "outliers").glob("*.csv*")):
-        rows = np.random.default_rng(seed).permutation(np.loadtxt(path, delimiter=",", skiprows=1))[:MOST_ROWS]
+    for name, whole in labelled_tables(folder):
+        rows = np.random.default_rng(seed).permutation(whole)[:MOST_ROWS]
         areas.append([roc_auc_score(rows[:, -1], score(rows[:, :-1])) for score in SCORERS.values()])
-        table.row(path.name.split(".")[0], f"{len(rows):,}", *(f"{area:.3f}" for area in areas[-1]))
+        table.row(name, f"{len(rows):,}", *(f"{area:.3f}" for area in areas[-1]))
     table.row("mean", "", *(f"{area:.3f}" for area in np.mean(areas, axis=0)))
 
 
@@ -62,11 +63,8 @@ def main() -> int:
     add_limit_options(parser, seconds=120)
     options = parser.parse_args()
     if options.data:
-        compare_quality(options.data, options.seed)
-    return int(
-        bool(options.rows)
-        and not compare_speed(options.rows, options.seed, Limits(options.time_cap, options.memory_cap))
-    )
+        compare_quality(options.data / "outliers", options.seed)
+    return 0 if not options.rows or compare_speed(options.rows, options.seed, limits_of(options)) else 1
 
 
 if __name__ == "__main__":

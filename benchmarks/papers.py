@@ -24,7 +24,7 @@ PRINTED = {
     "adult": ("1216/.475/32", "1265/.475/27.96", "1301/.474/34.66", "1285/.495/29.46"),
 }
 # Printed, then the reference: DBSCAN's clusters/unclustered; T2; canopies (min_size 1/2); T2/canopies with no class.
-R1 = {
+WEKA_FIGURES = {
     "iris": (("3/0", "0.874", "3", "-"), ("3/0", "0.8740", "3/3", "0.7168/3")),
     "wine": (("3/1", "1.249", "4", "-"), ("3/1", "1.2487", "6/4", "1.1443/6")),
     "glass": (("6/4", "0.989", "8", "-"), ("6/4", "0.9893", "14/8", "0.8536/8")),
@@ -32,7 +32,7 @@ R1 = {
     "adult": (("1216/15813", "1.616"), ("873/11892", "1.6159")),
 }
 # The reference's clusters/unclustered/error/pairwise F for DBSCAN, AMF-IDBSCAN and IDBSCAN with four partitions.
-R2 = {
+UCI_FIGURES = {
     ("iris", 0.9): ("1/0/66.67/.495", "1/0/66.67/.495", "1/0/66.67/.495"),
     ("iris", 0.13): ("4/33/30.00/.693", "4/21/26.00/.761", "4/35/30.00/.686"),
     ("wine", 0.9): ("1/0/60.11/.505", "1/0/60.11/.505", "1/0/60.11/.505"),
@@ -40,7 +40,7 @@ R2 = {
     ("glass", 0.9): ("1/3/64.95/.415", "1/2/64.95/.412", "1/3/64.95/.415"),
     ("ionosphere", 0.9): ("1/104/36.47/.789", "1/101/36.47/.782", "1/104/36.47/.789"),
 }
-R2_LEVELS = {
+UCI_LEVELS = {
     "iris": ("0.1813", "2/5/34.00/.730"),
     "wine": ("0.5725", "1/13/66.29/.479"),
     "glass": ("0.1888/0.5421", "3/10/59.35/.499"),
@@ -48,15 +48,15 @@ R2_LEVELS = {
 }
 # Printed by Elbatta, Bolbol and Ashour: eps, learning rate, and the errors of DBSCAN and VMDBSCAN.
 # Then the reference: DBSCAN, VMDBSCAN at that rate, VMDBSCAN at the automatic rate, and that rate.
-R3 = {
+VIBRATION_FIGURES = {
     "iris": (0.35, 0.00005, "45.33", "20.00", "6/58/54.67/.475", "6/58/54.67/.475", "6/5/30.00/.735", "0.1635"),
     "haberman": (4.3, 0.0005, "33.33", "27.78", "2/44/32.35/.714", "2/44/32.35/.714", "2/13/28.43/.740", "0.0961"),
     "glass": (0.85, 0.0005, "66.82", "62.15", "3/44/56.54/.521", "3/43/56.54/.521", "3/36/55.61/.535", "0.1015"),
 }
 # The reference's mean ARI for each of METHODS. It has none for eps="auto".
-R4 = {"0.8 x best": (0.615, 0.630, 0.587, 0.688), "best": (0.791, 0.801, 0.777, 0.817)}
-R4 |= {"knee": (0.591, 0.599, 0.616, 0.604), "auto": (None, None, None, None)}
-R4_LEVELS, R4_FILES = 0.605, 40
+SHAPES_ARI = {"0.8 x best": (0.615, 0.630, 0.587, 0.688), "best": (0.791, 0.801, 0.777, 0.817)}
+SHAPES_ARI |= {"knee": (0.591, 0.599, 0.616, 0.604), "auto": (None, None, None, None)}
+LEVELS_ARI, SHAPES_FILES = 0.605, 40
 METHODS = {"DBSCAN": DBSCAN, "AMF-IDBSCAN": AMFIDBSCAN, "IDBSCAN": IDBSCAN, "VMDBSCAN": VMDBSCAN}
 ROWS_ALLOWED, ARI_ALLOWED = 2, 0.03
 
@@ -88,9 +88,9 @@ def labels_by(method: type, points: np.ndarray, eps: float | str, min_samples: i
     return method(eps, min_samples=min_samples, **options).fit_predict(points)
 
 
-def table_r1(data: Path) -> Iterator[Line]:
-    """R1. The AMF-IDBSCAN paper's setting: scaled, eps 0.9, min_samples 6, the class among the features"""
-    for name, (printed, reference) in R1.items():
+def weka_setting(data: Path) -> Iterator[Line]:
+    """The AMF-IDBSCAN paper's setting: scaled, eps 0.9, min_samples 6, the class among the features"""
+    for name, (printed, reference) in WEKA_FIGURES.items():
         table = read(data / "uci" / f"{name}.csv")
         points, plain = as_in_weka(table), Canopy().fit(scaled(table.numbers))
         labels, t2 = labels_by(DBSCAN, points, 0.9, 6), math.sqrt(plain.t2_**2 + 0.25 * (len(table.nominal) + 1))
@@ -116,15 +116,15 @@ def printed_scores(data: Path) -> Iterator[Line]:
             yield Line(f"{name}, {type(model).__name__}", figures, "-", ours, None)
 
 
-def table_r2(data: Path) -> Iterator[Line]:
-    """R2. The class left out, scaled, min_samples 6: clusters/unclustered/error/F"""
-    for (name, eps), references in R2.items():
+def without_class(data: Path) -> Iterator[Line]:
+    """The class left out, scaled, min_samples 6: clusters/unclustered/error/F"""
+    for (name, eps), references in UCI_FIGURES.items():
         table = read(data / "uci" / f"{name}.csv")
         for (title, method), reference in zip(METHODS.items(), references, strict=False):
             options = {"n_partitions": 4} if method is IDBSCAN else {}
             labels = labels_by(method, scaled(table.numbers), eps, 6, **options)
             yield scored(f"{name}, eps {eps}, {title}", "-", reference, table, labels, _rows_allowed(method))
-    for name, (levels, reference) in R2_LEVELS.items():
+    for name, (levels, reference) in UCI_LEVELS.items():
         table = read(data / "uci" / f"{name}.csv")
         model = DMDBSCAN().fit(scaled(table.numbers))
         yield exactly(f"{name}, DMDBSCAN's levels", "-", levels, "/".join(f"{eps:.4f}" for eps in model.eps_levels_))
@@ -135,9 +135,9 @@ def _rows_allowed(method: type) -> int:
     return 0 if method is DBSCAN else ROWS_ALLOWED
 
 
-def table_r3(data: Path) -> Iterator[Line]:
-    """R3. The VMDBSCAN paper's setting: raw columns, min_samples 5. It prints only the error"""
-    for name, (eps, rate, dbscan_error, error, dbscan, at_rate, automatic, automatic_rate) in R3.items():
+def vibration_setting(data: Path) -> Iterator[Line]:
+    """The VMDBSCAN paper's setting: raw columns, min_samples 5. It prints only the error"""
+    for name, (eps, rate, dbscan_error, error, dbscan, at_rate, automatic, automatic_rate) in VIBRATION_FIGURES.items():
         table = read(data / "uci" / f"{name}.csv")
         model, slow = VMDBSCAN(eps).fit(table.numbers), VMDBSCAN(eps, learning_rate=rate).fit(table.numbers)
         yield scored(f"{name}, DBSCAN", dbscan_error, dbscan, table, labels_by(DBSCAN, table.numbers, eps, 5), 0)
@@ -146,20 +146,20 @@ def table_r3(data: Path) -> Iterator[Line]:
         yield exactly(f"{name}, the automatic rate", "-", automatic_rate, f"{model.learning_rate_:.4f}")
 
 
-def table_r4(data: Path) -> Iterator[Line]:
-    """R4. Mean ARI on the shapes with two or three columns: raw columns, min_samples 5"""
+def shapes(data: Path) -> Iterator[Line]:
+    """Mean ARI on the shapes with two or three columns: raw columns, min_samples 5"""
     tables = [table for table in map(read, sorted(data.glob("shapes/*.csv"))) if table.numbers.shape[1] in (2, 3)]
-    yield exactly("files", "-", str(R4_FILES), str(len(tables)))
+    yield exactly("files", "-", str(SHAPES_FILES), str(len(tables)))
     if not tables:
         return
     best = np.array([_best_eps(table) for table in tables])
     knees, automatic = [knee_eps(table.numbers, 5) for table in tables], ["auto"] * len(tables)
-    for (rule, references), radii in zip(R4.items(), (0.8 * best, best, knees, automatic), strict=True):
+    for (rule, references), radii in zip(SHAPES_ARI.items(), (0.8 * best, best, knees, automatic), strict=True):
         for (title, method), reference in zip(METHODS.items(), references, strict=True):
             found = [labels_by(method, table.numbers, eps, 5) for table, eps in zip(tables, radii, strict=True)]
             yield _mean_ari(f"eps {rule}, {title}", reference, tables, found)
     found = [DMDBSCAN().fit_predict(table.numbers) for table in tables]
-    yield _mean_ari("automatic levels, DMDBSCAN", R4_LEVELS, tables, found)
+    yield _mean_ari("automatic levels, DMDBSCAN", LEVELS_ARI, tables, found)
     for arrivals in "exact", "paper":
         yield _streamed(arrivals, tables, best)
 
@@ -192,11 +192,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.papers", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder that holds uci/*.csv and shapes/*.csv")
     data = parser.parse_args().data
-    for path in (data / "uci" / f"{name}.csv" for name in {**R1, **R3}):
+    for path in (data / "uci" / f"{name}.csv" for name in {**WEKA_FIGURES, **VIBRATION_FIGURES}):
         if not path.is_file():
             parser.error(f"{path} does not exist.")
     failures = 0
-    for lines in table_r1, printed_scores, table_r2, table_r3, table_r4:
+    for lines in weka_setting, printed_scores, without_class, vibration_setting, shapes:
         print(f"\n{lines.__doc__}")
         table = Table(case=40, paper=16, reference=17, ours=17, check=0)
         for *cells, agrees in lines(data):

@@ -1,6 +1,6 @@
 """Workloads on real tables, each at a radius that leaves little noise and at one that leaves much."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
@@ -35,6 +35,15 @@ def real_workloads(folder: Path | None, embeddings: Path | None) -> dict[str, Ca
         for name, (path, metric) in sources.items()
         for percentage in NOISE_PERCENTAGES
     }
+
+
+def labelled_tables(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
+    """CSV files with a header, whose last column is the class."""
+    paths = sorted(folder.glob("*.csv*"))
+    if not paths:
+        raise SystemExit(f"{folder} holds no CSV files.")
+    for path in paths:
+        yield path.name.split(".")[0], np.loadtxt(path, delimiter=",", skiprows=1)
 
 
 def _workload(path: Path, metric: str, noise_share: float) -> Workload:

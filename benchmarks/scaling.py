@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from benchmarks.contenders import EBBSCAN
 from benchmarks.extremes import piles, side_by_side
 from benchmarks.fit_timing import FitResult, time_fit
-from benchmarks.isolation import Limits, add_limit_options
+from benchmarks.isolation import Limits, add_limit_options, limits_of
 from benchmarks.label_check import find_label_error
 from benchmarks.table import Table, duration, megabytes, times
 from benchmarks.workloads import Workload, blobs, uniform
@@ -65,7 +65,7 @@ def main() -> int:
     options = parser.parse_args()
     if options.rows < 10:
         parser.error(f"--rows must be at least 10, not {options.rows}.")
-    limits = Limits(options.time_cap, options.memory_cap)
+    limits = limits_of(options)
     passed = [report(options.rows, options.seed, limits) for report in (report_memory, report_growth)]
     return 0 if all(passed) else 1
 

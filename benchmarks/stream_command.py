@@ -11,8 +11,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.label_check import find_label_error
 from benchmarks.table import Table, duration
-from benchmarks.workloads import WINDOWS, drift
+from benchmarks.workloads import WINDOWS, Workload, drift
+from ebbscan import IncrementalDBSCAN, load
 
 TARGET = 100_000  # rows a second
 ROWS_PER_SECOND = 100  # by the table's own clock
@@ -25,7 +27,7 @@ def write_input(path: Path, rows: int, seed: int) -> None:
 
 
 def time_command(source: Path, options: list[str], *, is_piped: bool = False) -> tuple[float, dict]:
-    """The seconds that one run takes, and its summary. Every row must have been written out."""
+    """The seconds that one run takes, and its summary. Exits if a row is lost or the live labels are wrong."""
     with tempfile.TemporaryDirectory() as folder, source.open("rb") as file:
         state, output, events = (str(Path(folder, name)) for name in ("state", "out.csv", "events.jsonl"))
         command = [sys.executable, "-m", "ebbscan", "stream", "-" if is_piped else str(source), *options]
@@ -33,9 +35,20 @@ def time_command(source: Path, options: list[str], *, is_piped: bool = False) ->
         started = time.perf_counter()
         printed = subprocess.run(command, stdin=file, stdout=subprocess.PIPE, check=True).stdout
         seconds, summary = time.perf_counter() - started, json.loads(printed)
-        if pl.scan_csv(output).select(pl.len()).collect().item() != summary["rows"]:
-            sys.exit(f"The output of {' '.join(command)} lacks rows.")
+        if error := find_error(source, output, state):
+            sys.exit(f"WRONG after {' '.join(command)}: {error}.")
     return seconds, summary
+
+
+def find_error(source: Path, output: str, state: str) -> str | None:
+    given, written = (pl.read_csv(path, columns=["x", "y"]) for path in (source, output))
+    if not given.equals(written):
+        return "the output does not have the input's rows"
+    model = load(state)
+    if not isinstance(model, IncrementalDBSCAN):
+        return None
+    live = Workload(given.tail(model.n_live_).to_numpy(), model.eps_, model.min_samples)
+    return find_label_error(live, model.labels_, model.core_of(), border="nearest")
 
 
 def main() -> int:
@@ -46,15 +59,16 @@ def main() -> int:
     _, window, eps, min_samples = WINDOWS["window-2d"]
     common = ["--columns", "x,y", "--min-samples", str(min_samples)]
     radius = ["--eps", str(eps)]
+    wider = ["--eps", str(eps * (window / 1000) ** 0.5)]  # as many neighbours among 1,000 rows
     cases = {
         "no window": radius,
         "window": [*radius, "--window", str(window)],
-        "window of 1,000": ["--eps", str(eps * (window / 1000) ** 0.5), "--window", "1000"],  # as many neighbours
+        "window of 1,000": [*wider, "--window", "1000"],
         "window, piped": [*radius, "--window", str(window)],
         "dates and ids": [*radius, "--time", "at", "--max-age", f"{window // ROWS_PER_SECOND}s", "--id", "id"],
     }
     without_target = {
-        "small batches": [*radius, "--time", "at", "--max-age", f"{1000 // ROWS_PER_SECOND}s"],
+        "small batches": [*wider, "--time", "at", "--max-age", f"{1000 // ROWS_PER_SECOND}s"],
         "no eps": ["--window", str(window)],
         "outliers": [*radius, "--window", str(window), "--outliers"],
         "oded": ["--method", "oded"],

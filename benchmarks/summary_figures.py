@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.paper_tables import read, scaled
 from benchmarks.table import Table
 from ebbscan import EDDS, EINCKM, ODED, scores
 from ebbscan.engine.neighbours import kth_distances
@@ -39,10 +40,9 @@ def check_reference(folder: Path) -> bool:
     """Fit each table, scaled to [0, 1] and shuffled, and say whether every figure is matched."""
     table, verdicts = Table(table=28, method=10, found=34, expected=30, verdict=7), []
     for (name, chunk_size), figures in FIGURES.items():
-        cells = np.loadtxt(folder / f"{name}.csv", str, delimiter=",", skiprows=1)
-        cells = cells[np.random.default_rng(0).permutation(len(cells))]
-        points, classes = cells[:, :-1].astype(float), cells[:, -1]
-        points = (points - points.min(axis=0)) / np.ptp(points, axis=0)
+        numbers, _, classes = read(folder / f"{name}.csv")
+        order = np.random.default_rng(0).permutation(len(classes))
+        points, classes = scaled(numbers)[order], classes[order]
         for (method, make), expected in zip(METHODS.items(), figures.split(), strict=True):
             radius = {} if make is EINCKM else {"eps": bare_knee(points[:chunk_size])}
             labels = make(chunk_size=chunk_size, **radius).fit_predict(points)

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.contenders import peers_for
 from benchmarks.fit_timing import time_fit
-from benchmarks.isolation import Limits, add_limit_options
+from benchmarks.isolation import Limits, add_limit_options, limits_of
 from benchmarks.sliding import EbbscanWindow, IncdbscanWindow, Stream
 from benchmarks.step_timing import time_steps
 from benchmarks.table import Table, duration, times
@@ -67,7 +67,7 @@ def parse_options(program: str, description: str | None, names: Iterable[str]) -
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in names]:
         parser.error(f"No workload is named {unknown[0]!r}. Choose from {', '.join(names)}.")
-    return options.names or list(names), options.seed, Limits(options.time_cap, options.memory_cap)
+    return options.names or list(names), options.seed, limits_of(options)
 
 
 def main() -> int:
