@@ -109,7 +109,8 @@ def test_data_without_clusters_stay_whole():
 
 
 def test_one_cluster_keeps_its_rows():
-    assert np.mean(labels_of(R(0).normal(size=(300, 2))) == 0) >= 0.8
+    labels = labels_of(R(0).normal(size=(300, 2)))
+    assert labels.max() == 0 and np.mean(labels == 0) >= 0.8
     assert labels_of(np.ones((50, 2))).tolist() == [0] * 50
     assert labels_of(np.indices((20, 20)).reshape(2, -1).T).tolist() == [0] * 400
     assert labels_of(R(0).normal(0, 2, (2000, 1)).round()).max() == 0

@@ -92,6 +92,7 @@ def test_sparse_distances():
 @pytest.mark.parametrize(
     ("X", "options", "cause"),
     [
+        ([[np.nan, 0], [0, 0], [0, 0.5], [5, 5], [5, 5.5]], {}, "Row 0 has NaN in column 0"),
         ([[0, 0], [np.nan, 0]], {}, "Row 1 has NaN in column 0"),
         ([[0, -np.inf]], {}, "Row 0 has infinity in column 1"),
         ([[0, np.nan]], {"metric": "canberra"}, "NaN"),

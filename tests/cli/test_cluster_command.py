@@ -57,6 +57,12 @@ def test_a_raw_table_is_labelled_in_order_and_explained(run):
     assert "1 row with a gap got -1" in summary
 
 
+def test_scaling_a_raw_table_is_stated(run):
+    summary = run(STOCK, *PAIR_OPTIONS, "--scale", "range", "-o", "out.csv")
+    assert [line[-2:] for line in Path("out.csv").read_text().splitlines()[1:]] == [",0"] * 6
+    assert "x pos: number, scaled to 0..1" in summary and "unscaled" not in summary
+
+
 def test_json_summary(run):
     summary = json.loads(run(PAIRS, *PAIR_OPTIONS, "--columns", "X", "--json"))
     assert (summary["rows"], summary["clusters"], summary["noise"]) == (5, 2, 1)

@@ -17,7 +17,7 @@ from river import compose
 from samples import col, table
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ebbscan import DBSCAN, Event, IncrementalDBSCAN
+from ebbscan import DBSCAN, Event, IncrementalDBSCAN, load, save
 from ebbscan.engine.live.sketches import STEPS
 from ebbscan.stream import live_clusters
 
@@ -74,11 +74,19 @@ def test_predict_changes_nothing():
     assert pickle.dumps(model) == before
 
 
-def test_a_window_equals_a_refit():
+def test_a_window_equals_a_refit(tmp_path):
     X, model = R(0).integers(0, 8, (120, 2)).astype(float), IncrementalDBSCAN(1, 3, window=40)
     for end in range(1, 121):
-        model.insert(X[end - 1 : end])
+        update = model.insert(X[end - 1 : end])
         assert_same_partition(model.labels_, brute_force_dbscan(X[:end][-40:], 1, 3)[0])
+        assert_equals_refit(model, X[:end][-40:])
+        assert update.expired.tolist() == ([end - 41] if end > 40 else [])
+        if end == 60:
+            save(model, tmp_path / "state")
+            loaded = load(tmp_path / "state")
+        elif end > 60:
+            np.testing.assert_equal(loaded.insert(X[end - 1 : end]), update)
+            assert_array_equal(loaded.labels_, model.labels_)
     assert (len(set(model.labels_) - {-1}), model.core_of().sum(), (model.labels_ < 0).sum()) == (5, 31, 4)
 
 
