@@ -1,13 +1,17 @@
 """The examples in the manual run, page by page, and its links lead somewhere."""
 
+import inspect
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
+
+import ebbscan
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,3 +51,14 @@ def test_links_lead_to_a_page_and_heading(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert heading in {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_the_api_page_has_the_signature_of_every_public_name():
+    shown = dict(
+        re.findall(r"^([\w.]+)(\(.*\))$", (ROOT / "docs/api.md").read_text().replace("\n    ", " "), re.MULTILINE)
+    )
+    assert {name.partition(".")[0] for name in shown} >= set(ebbscan.__all__)
+    for name, text in shown.items():
+        parameters = inspect.signature(attrgetter(name)(ebbscan)).parameters.values()
+        plain = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
+        assert text == str(inspect.Signature(plain)), name

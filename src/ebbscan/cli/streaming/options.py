@@ -60,7 +60,7 @@ class Model:
     method
         incremental (exact DBSCAN, the default), oded, einckm, edds, amf-idbscan, idbscan or canopy.
     lifetime
-        How long oded remembers: a duration with --time, or a number of batches.
+        How long oded or edds remembers: a duration with --time, or a number of batches.
     set
         Any other parameter of the method, as name=value.
     """
