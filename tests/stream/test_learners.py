@@ -30,9 +30,10 @@ def learn(model, rows, chunk):
     return model
 
 
-@pytest.mark.parametrize("model", ENDLESS, ids=repr)
+@pytest.mark.parametrize("model", ENDLESS + GROWING, ids=repr)
 def test_all_is_noise_before_any_learning(model):
-    assert model.predict_one({0: 0.0, 1: 0.0}) == model.predict([[0, 0]])[0] == -1
+    assert model.predict([[0, 0]]).tolist() == [-1]
+    assert model in GROWING or model.predict_one({0: 0.0, 1: 0.0}) == -1
 
 
 @pytest.mark.parametrize("model", ENDLESS + GROWING, ids=repr)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import NotFittedError
 
 from ..engine.arrays import Floats, Ints, frozen
 from ..engine.metrics import check_count, check_density
@@ -58,7 +58,8 @@ class PublishedMethod(ClusterMixin, BaseEstimator):
         return self.get_params(deep=False) | {"n_jobs": None}
 
     def _fitted(self) -> Any:
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} has no rows yet. Call fit first.")
         self._model.threads = threads_for(self.n_jobs)
         return self._model
 

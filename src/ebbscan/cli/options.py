@@ -52,7 +52,7 @@ class Space:
     geo
         Latitude and longitude columns in degrees, as in lat,lon. Then eps is in metres.
     metric
-        euclidean (the default), manhattan, chebyshev, cosine, haversine (radians) or geo.
+        euclidean (the default), manhattan, chebyshev, cosine, haversine (radians) or geo. Not for outliers.
     scale
         Encode all columns first, categories and dates too: robust, or range for 0 to 1. With none, or by
         default when eps is given, number columns are used as they are.

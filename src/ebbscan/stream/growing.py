@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..batch.published import PublishedMethod
+from ..engine.arrays import Ints
 from ..engine.interrupts import uninterrupted
+from ..validation import as_rows
 from .incremental import IncrementalDBSCAN
 
 
@@ -54,6 +56,17 @@ class GrowingMethod(PublishedMethod):
             with uninterrupted():
                 self._model = self._fitted().extended(points)
         return self
+
+    def predict(self, X: ArrayLike) -> Ints:
+        """Label new rows, -1 where no cluster takes them and before any learning. The model does not change."""
+        if self.__sklearn_is_fitted__():
+            return super().predict(X)
+        return np.full(len(as_rows(self, X, reset=False, ensure_min_samples=0)), -1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
 
 
 def saved_stream(state: dict[str, Any], name: str, shape: tuple[int, int]) -> IncrementalDBSCAN:
