@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import kneighbors_graph
+from threadpoolctl import threadpool_info
 
 from ebbscan import DBSCAN
 
@@ -76,6 +77,12 @@ def test_a_border_row_joins_one_side_only():
 def test_border_rule(options):
     X = col([0, 0.1, 0.2, 0.3, 1.28, 2.2, 2.3, 2.4, 2.5])
     assert [labels(X, 1, 4, border=border, **options)[4] for border in ("first", "nearest")] == [0, 1]
+
+
+def test_an_untuned_metric_leaves_the_threads_of_blas_and_openmp_as_they_were():
+    before = threadpool_info()
+    DBSCAN(metric="minkowski", p=3, n_jobs=4).fit(R(0).normal(size=(3000, 20)))
+    assert all(pool in threadpool_info() for pool in before)
 
 
 def test_min_samples_of_one_leaves_no_noise():

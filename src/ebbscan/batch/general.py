@@ -1,8 +1,8 @@
 """DBSCAN's neighbours for the inputs that the engine does not take, found by scikit-learn a chunk at a time."""
 
 import math
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn import config_context
 from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_array, check_non_negative
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from ..engine.arrays import Floats, Ints
 from ..engine.crew import Crew
@@ -84,8 +85,7 @@ class GeneralMetric:
             while done < len(rows):
                 report("Finding neighbours", done / len(rows))
                 chunk = np.sort(rows[done : done + size])
-                parts = np.array_split(chunk, min(crew.size, len(chunk)))
-                edges = Edges(*map(np.concatenate, zip(*crew.map(edges_of, parts), strict=True)))
+                edges = _edges_on_threads(edges_of, chunk, crew)
                 yield chunk, edges
                 done, pairs = done + len(chunk), pairs + len(edges.rows)
                 if self.search is not None:
@@ -122,6 +122,24 @@ class GeneralMetric:
             squares[part] = gaps.power(2).sum(axis=1)
         near = squares <= eps * eps
         return graph.row[near], graph.col[near], np.sqrt(squares[near])
+
+
+_native_pools = cache(ThreadpoolController)
+
+
+def _edges_on_threads(edges_of: Callable[[Ints], Edges], chunk: Ints, crew: Crew) -> Edges:
+    """Each of the crew's threads takes a part, and starts no OpenMP or BLAS threads of its own."""
+    if crew.size == 1:
+        return edges_of(chunk)
+
+    def alone(part: Ints) -> Edges:
+        with _native_pools().limit(limits=1):  # OpenMP's limit is by thread
+            return edges_of(part)
+
+    # BLAS's is for the process, and threads that each set and restore it, as scikit-learn does, would leave it at 1.
+    with _native_pools().limit(limits=1):
+        parts = crew.map(alone, np.array_split(chunk, min(crew.size, len(chunk))))
+    return Edges(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _largest_square_and_count(rows: Any) -> tuple[float, int]:
