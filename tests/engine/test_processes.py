@@ -17,8 +17,8 @@ rng = np.random.default_rng(0)
 """
 
 
-def python(code, **env):
-    command = [sys.executable, "-c", PRELUDE + code]
+def python(code, prelude=PRELUDE, **env):
+    command = [sys.executable, "-c", prelude + code]
     return subprocess.run(command, env=os.environ | env, capture_output=True, text=True, timeout=240, check=True)
 
 
@@ -73,3 +73,26 @@ for columns, eps in (3, 0.06), (24, 1.3):
 """
     plain = python(code, NUMBA_CPU_NAME="x86-64", NUMBA_CPU_FEATURES="", NUMBA_CACHE_DIR=str(tmp_path))
     assert plain.stdout == python(code).stdout
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 features")
+@pytest.mark.parametrize(
+    ("features", "too_late", "bits"),
+    [
+        ("+avx512vnni", "", 512),
+        ("+avx512vnni,+avxvnni,-avx512f", "", 256),
+        ("+avx512vnni,+avxvnni,-avx2", "", 0),
+        ("+avx2", ",+avx512vnni", 0),
+    ],
+)
+def test_bytes_are_multiplied_only_by_instructions_that_llvm_may_use(features, too_late, bits):
+    # LLVM aborts the process on any other. The code is not run, so this CPU need not have them.
+    code = f"""
+import numba
+numba.njit(lambda: 0).compile(())
+numba.config.CPU_FEATURES += {too_late!r}
+from ebbscan.engine.wide.products import BYTE_PRODUCT_BITS, multiply_bytes
+numba.njit("(i4[:, ::1], i8[::1], i4[:, ::1], f4[::1])")(lambda a, b, c, d: multiply_bytes(a, b, c, d))
+print(BYTE_PRODUCT_BITS)
+"""
+    assert python(code, "", NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES=features).stdout == f"{bits}\n"

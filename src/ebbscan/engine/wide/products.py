@@ -4,19 +4,24 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from ..lanes import LANES, Vectors
 from ..machine import I32, I64, call_llvm, data_of
 
 GROUP = 8
-_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
-_ROWS_IN_REGISTERS = GROUP if "+avx512f" in _FEATURES else 2
+# What Numba compiles for, which its settings may no longer say. Turning a feature off also turns off those built on it.
+_FEATURES = set(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
+_ALLOWS_256 = _FEATURES.isdisjoint({"-avx", "-avx2"})
+_ALLOWS_512 = _ALLOWS_256 and _FEATURES.isdisjoint({"-fma", "-f16c", "-avx512f", "-evex512"})
+_ROWS_IN_REGISTERS = GROUP if _ALLOWS_512 and "+avx512f" in _FEATURES else 2
 # The width of the instruction that multiplies bytes. Without one they are no faster than floats, and go unused.
-BYTE_PRODUCT_BITS = 512 if "+avx512vnni" in _FEATURES else 256 if "+avxvnni" in _FEATURES else 0
+BYTE_PRODUCT_BITS = (
+    512 if _ALLOWS_512 and "+avx512vnni" in _FEATURES else 256 if _ALLOWS_256 and "+avxvnni" in _FEATURES else 0
+)
 
 
 def _products(item: Any, add_product: Callable[[Any, Any, Any, Any], Any]) -> Any:
