@@ -21,7 +21,7 @@ from .wide.screen import is_wide
 TRIED_COLUMNS = range(14, 129)
 FEWEST_ROWS = 20_000
 SMALL_SAMPLE, LARGE_SAMPLE = 1024, 4096
-# The tree loses if more of its pairs of leaves are within reach than this share; for wide rows, over the columns.
+# The tree loses if a larger share of its pairs of leaves is within reach. WIDE_SHARE is divided by the columns.
 NARROW_SHARE, WIDE_SHARE = 0.8, 3.0
 
 

@@ -25,7 +25,7 @@ from .ledger import NO_ROWS, SMALLEST_ROOM, Batch, Ledger
 from .lineage import Event, pair_clusters, pair_labellings
 
 NO_MOVES = np.empty((0, 2), np.int64)
-IN_TURN = np.arange(800, dtype=np.int32)
+IN_TURN = np.arange(800, dtype=np.int32)  # the order of a step's rows; more are worth sorting in space
 # Work is counted in tests of a node. These figures say when a rebuild is cheaper, and never change a result.
 REBUILD_OVERHEAD = 20_000
 REBUILD_PER_ROW = 6

@@ -25,7 +25,7 @@ MANY_SCANS = 200  # they take as long as indexing the cores for the batch path
 
 
 def labels_of_rows(live: Live, rows: Ints, cores_only: bool, crew: Crew) -> Ints:
-    labels, in_bulk = np.empty(len(rows), np.int64), len(live.sketches.codes) > 0 and len(rows) > MANY_SCANS
+    labels, in_bulk = np.empty(len(rows), np.int64), _is_bulk(live, len(rows))
     crew.run("Labelling", _label_rows, len(rows), live, rows, cores_only or in_bulk, labels)
     if in_bulk and not cores_only:
         labels[labels < 0] = labels_of_points(live, frozen(live.points[rows[labels < 0]]), crew)
@@ -33,7 +33,7 @@ def labels_of_rows(live: Live, rows: Ints, cores_only: bool, crew: Crew) -> Ints
 
 
 def labels_of_points(live: Live, points: Floats, crew: Crew) -> Ints:
-    if len(live.sketches.codes) and len(points) > MANY_SCANS:
+    if _is_bulk(live, len(points)):
         return _labels_in_bulk(live, points, crew)
 
     def workspace() -> tuple[Floats, Bytes]:
@@ -42,6 +42,10 @@ def labels_of_points(live: Live, points: Floats, crew: Crew) -> Ints:
     labels = np.empty(len(points), np.int64)
     crew.run("Labelling", _label_points, len(points), live, points, labels, workspace=workspace)
     return labels
+
+
+def _is_bulk(live: Live, count: int) -> bool:
+    return len(live.sketches.codes) > 0 and count > MANY_SCANS
 
 
 def _labels_in_bulk(live: Live, points: Floats, crew: Crew) -> Ints:

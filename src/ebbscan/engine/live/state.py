@@ -88,7 +88,7 @@ class Survey(NamedTuple):
     """The neighbourhoods of a step's rows, as far as there is room."""
 
     hits: Ints  # leaf << LANES | lanes
-    spans: Ints  # by item: where its hits start and stop
+    spans: Ints  # by item: where its hits start and stop; empty if they were not kept
 
 
 class Live(NamedTuple):

@@ -23,10 +23,11 @@ AHEAD = 4  # rows; in a large window a step waits mostly for memory, so it asks 
 
 
 def survey_on_threads(live: Live, first: int, order: Indices, gone: Ints, budget: int, crew: Crew) -> bool:
-    """Like `survey`, for many rows."""
+    """Like `survey`, for many rows. Each thread gets a *room*: its share of the hits, a workspace and a work count."""
     if not place_rows(live, first, order):
         return False
     share, works = len(live.survey.hits) // crew.size, np.zeros((crew.size, 1), np.int64)
+    # A cycle, because a call that only compiles takes a room too.
     rooms = cycle([(at * share, (at + 1) * share, np.empty_like(live.hits), works[at]) for at in range(crew.size)])
     args = live, first, order, gone, budget // crew.size
     crew.run("Finding neighbours", _search_items, len(order) + len(gone), *args, workspace=rooms.__next__)
