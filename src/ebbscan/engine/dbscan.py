@@ -55,7 +55,7 @@ def gather_cores(rows: NDArray[Any], clustering: Clustering, threads: int | None
     labels, is_core = clustering
     if len(rows) <= STRIP:
         numbers = is_core.nonzero()[0]
-        return numbers, rows.take(numbers, axis=0), labels.take(numbers).astype(np.int32)
+        return numbers, rows.take(numbers, axis=0, mode="clip"), labels.take(numbers, mode="clip").astype(np.int32)
     strips = [slice(start, start + STRIP) for start in range(0, len(rows), STRIP)]
     ends = np.cumsum([np.count_nonzero(is_core[strip]) for strip in strips])
     numbers, clusters = np.empty(ends[-1], np.int64), np.empty(ends[-1], np.int32)
@@ -65,7 +65,7 @@ def gather_cores(rows: NDArray[Any], clustering: Clustering, threads: int | None
         strip, found = strips[at], is_core[strips[at]].nonzero()[0]
         place = slice(ends[at] - len(found), ends[at])
         np.add(found, strip.start, out=numbers[place])
-        rows[strip].take(found, axis=0, out=cores[place], mode="clip")  # the default mode would buffer
+        rows[strip].take(found, axis=0, out=cores[place], mode="clip")  # the default mode is slower
         clusters[place] = labels[strip].take(found, mode="clip")
 
     with Crew(rows.size, threads) as crew:
