@@ -8,9 +8,9 @@ import polars as pl
 from ebbscan.cli.features import Features
 from ebbscan.engine.strangeness import Verdict, choose_reference, judge
 from ebbscan.table import Table
+from ebbscan.table.categories import spelling_key
 from ebbscan.table.encoder import TableEncoder
 from ebbscan.table.names import fold
-from ebbscan.table.placement import spelling_key
 from ebbscan.table.rarity import measure_rarity
 from ebbscan.table.reasons import describe_outliers
 

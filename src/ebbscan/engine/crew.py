@@ -46,19 +46,17 @@ class Crew:
         """Call `kernel(ticket, *args)` on each thread, with a `workspace()` of its own as one more argument."""
         batch = 1 << (items // (2 * BATCHES_PER_THREAD * self.size)).bit_length()
         ticket = np.array([0, items, batch], np.int64)
-
-        def work() -> None:
-            kernel(ticket, *args, workspace()) if workspace else kernel(ticket, *args)
-
+        threads = max(1, min(self.size, items))
+        calls = [(ticket, *args, workspace()) if workspace else (ticket, *args) for _ in range(threads)]
         if self._pool is None:
-            return work()
+            return kernel(*calls[0])
         try:
             if not kernel.overloads:  # compile here, with nothing to do, where Ctrl-C can interrupt it
                 ticket[STOP] = 0
-                work()
+                kernel(*calls[0])
                 ticket[NEXT], ticket[STOP] = 0, items
             with uninterrupted():  # an interrupt while a thread starts breaks the pool's locks
-                workers = [self._pool.submit(work) for _ in range(min(self.size, items))]
+                workers = [self._pool.submit(kernel, *call) for call in calls[:items]]
             while wait(workers, timeout=0.1).not_done:
                 report(phase, max(0.0, min(1.0, (int(ticket[NEXT]) - batch * self.size) / items)))
             for worker in workers:

@@ -29,8 +29,7 @@ def nearest(
     With no `queries`, each row is one and finds itself too. Ties go to the lowest row, except that a query
     with more than `k` copies among the rows gets any `k` of them.
     """
-    if not 1 <= k <= len(rows):
-        raise ValueError(f"Cannot find {k} neighbours among {len(rows)} rows.")
+    _check_count(k, len(rows))
     space, shape = Space(metric), (len(rows if queries is None else queries), last or k)
     result = Nearest(np.empty(shape), np.empty(shape, np.int32))
     with Crew(rows.size + result.rows.size, threads) as crew:
@@ -45,12 +44,20 @@ def nearest(
 
 def kth_distances(rows: NDArray[Any], k: int, metric: str = "euclidean", threads: int | None = None) -> Floats:
     """Each row's distance to its `k`-th nearest row, itself included; to the farthest if there are fewer."""
-    space = Space(metric)
+    space, k = Space(metric), min(k, len(rows))
+    _check_count(k, len(rows))
     with Crew(rows.size, threads) as crew:
         points, norm = space.embed(rows, crew), space.radius.norm
-        if len(rows) and suits_tree(points, norm):
+        if suits_tree(points, norm):
             return space.distance_of(spacings(build_tree(points, crew), len(rows), norm, k, crew))
-    return nearest(rows, min(k, len(rows)), metric, threads=threads, last=1).distances[:, 0]
+        result = Nearest(np.empty((len(rows), 1)), np.empty((len(rows), 1), np.int32))
+        wide.search(points, None, k, result, crew)
+    return space.distance_of(result.distances[:, 0])
+
+
+def _check_count(k: int, rows: int) -> None:
+    if not 1 <= k <= rows:
+        raise ValueError(f"Cannot find {k} neighbours among {rows} rows.")
 
 
 def search(points: Floats, queries: Floats | None, norm: int, k: int, result: Nearest, crew: Crew) -> None:

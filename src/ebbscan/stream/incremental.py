@@ -306,11 +306,6 @@ class IncrementalDBSCAN(OneRowMixin, ClusterMixin, RiverNames):
             parameters, exported = self.__dict__.pop("_learnt")
             self._clusters = restore_clusters(self._begin(parameters), exported)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
-
 
 def _checked_weights(sample_weight: ArrayLike, rows: int, min_samples: int) -> Floats:
     weights = exact_weights(sample_weight, rows, min_samples)

@@ -41,3 +41,8 @@ class RiverNames(BaseEstimator):
 
     def _unit_test_skips(self) -> set[str]:
         return set()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False  # as in river, a model predicts before it has learnt
+        return tags

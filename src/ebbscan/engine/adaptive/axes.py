@@ -1,10 +1,8 @@
 """The principal axes of a group of sites, and how much of the group's variance lies along the first."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
 from ..crew import Crew
@@ -16,12 +14,6 @@ from ..machine import scratch
 ROUNDS = 8
 SAMPLE, WHITENING_SAMPLE = 256, 2048
 FLAT = 1e-12  # of the first axis's variance; less is rounding
-
-
-def grouped(labels: NDArray[Any], count: int) -> tuple[Ints, Ints]:
-    """The positions in the order of their labels, and where each label's run starts and ends."""
-    order = np.sort(labels.astype(np.int64) << 32 | np.arange(len(labels))) & 2**32 - 1
-    return order, np.append(0, np.bincount(labels, minlength=count).cumsum())
 
 
 def straightness(points: Floats, sites: Ints, bounds: Ints, crew: Crew) -> Floats:

@@ -45,9 +45,9 @@ def cleanness(pieces: Indices, splits: Splits, graph: Graph, density: Density, c
         return np.empty(0)
     history = _History(np.arange(count + 1, dtype=np.int32), np.full(count + 1, count, np.int32))
     _join(splits, history, np.ones(count + 1, np.int32))
-    tallies = list(np.zeros((crew.size + 1, count, 2), np.int64))  # one for each thread, and one for compiling
+    tallies = np.zeros((crew.size, count, 2), np.int64)  # one for each thread
     crew.run("Weighing splits", _tally, len(pieces), pieces, history, graph, density, workspace=iter(tallies).__next__)
-    facing, crossing = np.sum(tallies, axis=0).T + STEADYING
+    facing, crossing = tallies.sum(axis=0).T + STEADYING
     return np.cbrt(facing) / np.sqrt(crossing)
 
 

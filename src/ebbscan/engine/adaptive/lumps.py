@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from ..arrays import Flags, Floats, Indices, Ints, frozen
 from ..crew import Crew
-from .axes import grouped, straightness, whitened
+from ..grouping import rows_by_label
+from .axes import straightness, whitened
 from .halves import PRINCIPAL, Cloud, Halves, empty_halves, halve
 from .splits import Smallest
 
@@ -43,7 +44,7 @@ def _part(
     count = int(clusters.max(initial=-1)) + 1
     if not (count and halvings):
         return clusters, np.zeros(count, np.bool_)
-    order, bounds = grouped(clusters, count)
+    order, bounds = rows_by_label(clusters, count)
     halves = halver(cloud, sites[order], bounds, smallest, crew)
     is_tried = np.repeat(halves.has_valley, np.diff(bounds))
     tried, pairs = order[is_tried], np.cumsum(halves.has_valley) - 1
@@ -62,7 +63,7 @@ def _across(cloud: Cloud, sites: Ints, bounds: Ints, smallest: Smallest, crew: C
     if cloud.points.shape[1] > 1:  # a stretch of a thin ring or spiral may thin out towards its ends by chance
         for run in np.flatnonzero(halves.has_valley & halves.is_lump.any(axis=1)):
             members = slice(bounds[run], bounds[run + 1])
-            order, parts = grouped(halves.sides[members], 2)
+            order, parts = rows_by_label(halves.sides[members], 2)
             halves.is_lump[run] &= straightness(cloud.points, sites[members][order], parts, crew) < THIN
     return halves
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from ..arrays import Floats, Indices, Ints
 from ..crew import Crew
+from ..grouping import rows_by_label
 from ..jit import kernel
 from ..machine import int64, prefetch
 from ..sets import find
-from .axes import grouped, straightness
+from .axes import straightness
 from .chance import sure_contrast
 from .contact import Splits, cleanness
 from .density import Density
@@ -62,7 +63,7 @@ def choose_branches(
 
 def _thinness(points: Floats, sites: Ints, pieces: Indices, splits: Splits, crew: Crew) -> Floats:
     """That of the thinner piece at each split. Chance cuts a band into long pieces, but seldom makes two round ones."""
-    order, bounds = grouped(pieces[sites], len(splits.tails) + 1)
+    order, bounds = rows_by_label(pieces[sites], len(splits.tails) + 1)
     shares = np.maximum(straightness(points, sites[order], bounds, crew), ROUND)
     return np.maximum(shares[splits.tails], shares[splits.heads])
 

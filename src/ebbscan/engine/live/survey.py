@@ -4,8 +4,6 @@ No slot moves after that, so the searches can run on several threads and serve t
 is one of the step's rows: the new ones in the order given, then those that go.
 """
 
-from itertools import cycle
-
 import numpy as np
 
 from ..arrays import Indices, Ints
@@ -27,8 +25,7 @@ def survey_on_threads(live: Live, first: int, order: Indices, gone: Ints, budget
     if not place_rows(live, first, order):
         return False
     share, works = len(live.survey.hits) // crew.size, np.zeros((crew.size, 1), np.int64)
-    # A cycle, because a call that only compiles takes a room too.
-    rooms = cycle([(at * share, (at + 1) * share, np.empty_like(live.hits), works[at]) for at in range(crew.size)])
+    rooms = ((at * share, (at + 1) * share, np.empty_like(live.hits), works[at]) for at in range(crew.size))
     args = live, first, order, gone, budget // crew.size
     crew.run("Finding neighbours", _search_items, len(order) + len(gone), *args, workspace=rooms.__next__)
     live.components.usage["work"] = works.sum()

@@ -12,10 +12,10 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..crew import Crew
 from ..distance import EUCLIDEAN, reduced_distance
+from ..grouping import rows_by_label
 from ..jit import inline, kernel, subroutine
 from ..loops import claimed
 from ..machine import int64, scratch
-from ..summaries.grouping import rows_by_label
 from .indexed import rows_at
 
 SAMPLE = 2000

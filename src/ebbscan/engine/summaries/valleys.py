@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Indices, Ints, frozen
+from ..grouping import rows_by_label
 from ..jit import inline, kernel, subroutine
 from ..machine import scratch
 from ..sets import find, unite
-from .grouping import rows_by_label
 from .merging import TAIL_RATIO, facing
 from .moments import Moments
 

@@ -235,11 +235,6 @@ class RoundClusterer(OneRowMixin, ClusterMixin, RiverNames):
             self._check_parameters()
             self._publish(*saving.restore(state, self._current()))
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
-
 
 def _check_values(rows: Floats) -> None:
     if not float(np.abs(rows).max(initial=0)) <= LARGEST_VALUE:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..arrays import Ints
-from ..jit import kernel
+from .arrays import Indices, Ints
+from .jit import kernel
 
 
-def rows_by_label(labels: Ints, count: int) -> tuple[Ints, Ints]:
+def rows_by_label(labels: Ints | Indices, count: int) -> tuple[Ints, Ints]:
     """The rows that are not -1, label by label in row order; and where each of `count` labels starts, then the end."""
     rows, starts = np.empty(len(labels), np.int64), np.zeros(count + 2, np.int64)
-    _sort(labels, rows, starts)
+    _sort(np.asarray(labels, np.int64), rows, starts)
     return rows[: starts[-1]], starts[:-1]
 
 
