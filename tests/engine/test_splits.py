@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 
-from ebbscan.engine.adaptive.axes import grouped, straightness
+from ebbscan.engine.adaptive.axes import straightness
 from ebbscan.engine.adaptive.contact import STEADYING, Splits, cleanness
 from ebbscan.engine.adaptive.density import measure_density
 from ebbscan.engine.adaptive.graph import neighbour_graph
 from ebbscan.engine.arrays import frozen
 from ebbscan.engine.crew import Crew
 from ebbscan.engine.distance import EUCLIDEAN
+from ebbscan.engine.grouping import rows_by_label
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -41,6 +42,6 @@ def test_straightness_is_the_share_of_the_largest_eigenvalue_and_zero_without_an
     stretches = np.array([[2, 1, 1], [1, 5, 2], [0, 0, 1], [1, 1, 1]])
     points = frozen(np.random.default_rng(1).normal(size=(601, 3)) * stretches[labels] + 50)
     with Crew(0) as crew:
-        shares = straightness(points, *grouped(labels, 5), crew)
+        shares = straightness(points, *rows_by_label(labels, 5), crew)
     variances = np.array([np.linalg.eigvalsh(np.cov(points[labels == group].T)) for group in range(3)])
     np.testing.assert_allclose(shares, [*variances[:, -1] / variances.sum(axis=1), 0, 0], atol=1e-3)
